@@ -1,0 +1,1 @@
+"""The selectors and classifiers that evofs is compared with."""

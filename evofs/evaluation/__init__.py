@@ -1,0 +1,1 @@
+"""Nested cross-validation, intervals and significance tests."""

@@ -1,0 +1,1 @@
+"""Spectrograms and the deep nets that classify them."""

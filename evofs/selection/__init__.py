@@ -1,0 +1,1 @@
+"""The PS filter, the MCGP search and its ensembles."""

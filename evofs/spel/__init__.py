@@ -1,0 +1,1 @@
+"""Self-paced ensemble learning."""

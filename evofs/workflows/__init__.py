@@ -1,0 +1,1 @@
+"""The jobs behind the commands, with their run folders and saved models."""

@@ -1,0 +1,1 @@
+"""Feature-set recipes and the ready-made Berlin table."""
