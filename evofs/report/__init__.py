@@ -1,1 +1,1 @@
-"""Results as terminal tables, figures and one HTML page."""
+"""A result, as terminal tables and as one HTML page with its figures and tables."""
