@@ -1,0 +1,36 @@
+"""The `evofs` program. Commands import their workflows when they run, so that help is instant."""
+
+from typing import Annotated
+
+import typer
+
+from evofs.cli.common import command
+from evofs.cli.compare import compare
+from evofs.cli.extract import extract
+from evofs.cli.predict import predict
+from evofs.cli.select import select
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for each in (select, extract, compare, predict):
+    app.command()(command(each))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"evofs {version('evofs')}")
+        raise typer.Exit
+
+
+@app.callback()
+def evofs(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Evolutionary feature selection and self-paced ensembles for speech, sound and wide tables."""
+
+
+def main() -> None:
+    app(prog_name="evofs")
