@@ -1,5 +1,6 @@
 """The `evofs` program. Commands import their workflows when they run, so that help is instant."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -33,4 +34,5 @@ def evofs(
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     app(prog_name="evofs")

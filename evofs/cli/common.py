@@ -67,8 +67,7 @@ def run_job(
         print_json(result)
     else:
         show(result, Console())
-    write_report(result, out)
-    say(f"The run is in {out}, and its report is {out / 'report.html'}.")
+    say(f"The run is in {out}, and its report is {write_report(result, out)}.")
 
 
 def conclude(result: Result, running: Running, summary: str) -> None:

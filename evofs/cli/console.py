@@ -14,7 +14,7 @@ _LOG_SECONDS = 15
 
 
 def say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
 
 
 @contextmanager

@@ -54,7 +54,10 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 
 def print_table(table: pd.DataFrame) -> None:
     """Print CSV that is as safe on a terminal as in the file that it may be sent to."""
-    print(printable(_escaped(table).to_csv(index=False, lineterminator="\n")), end="")
+    shown = table.rename(columns=printable).map(
+        lambda cell: printable(cell) if isinstance(cell, str) else cell
+    )
+    print(_escaped(shown).to_csv(index=False, lineterminator="\n"), end="")
 
 
 def _escaped(table: pd.DataFrame) -> pd.DataFrame:

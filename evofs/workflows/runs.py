@@ -189,7 +189,7 @@ def _clear(folder: Path) -> None:
     tables = []
     with suppress(EvofsError):
         tables = [Path(name).name for name in read_record(folder).get("tables", [])]
-    for name in (RESULT_FILE, MODEL_FILE, *tables):
+    for name in (RESULT_FILE, MODEL_FILE, "report.html", *tables):
         (folder / name).unlink(missing_ok=True)
     _tidy(folder)
 
