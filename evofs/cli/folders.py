@@ -15,6 +15,8 @@ _HOME = Path("runs")
 @contextmanager
 def run_folder(command: str, folder: Folder) -> Iterator[Path]:
     """Yield --out, or runs/COMMAND-N: the newest one to resume, and otherwise the next."""
+    from evofs.workflows.runs import is_unfinished
+
     out = folder.out or (_newest(command) if folder.resume else _claim(command))
     try:
         yield out
@@ -23,7 +25,7 @@ def run_folder(command: str, folder: Folder) -> Iterator[Path]:
             with suppress(OSError):  # only what a refused run left empty
                 out.rmdir()
                 _HOME.rmdir()
-        if isinstance(error, KeyboardInterrupt) and out.exists():
+        if not isinstance(error, EvofsError) and is_unfinished(out):
             say(f"To finish this run, repeat the command with --resume --out {shlex.quote(str(out))}")
         raise
 
