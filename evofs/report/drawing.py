@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib import style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
 from evofs.report.wording import Result, printable
@@ -19,10 +19,11 @@ Plot = Callable[[Result], Axes]
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#8a939c", "#1f2933"
+PALE_BLUE, PALE_ORANGE = "#8cc4e6", "#f3b98c"
 PALETTE = [BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK]
 WIDTH = 6.0
 ROW_HEIGHT = 0.24
-_MOST_LABELS = 45
+_SMALLEST_TEXT = 5.5
 _STYLE = {
     "svg.fonttype": "none",
     "text.parse_math": False,
@@ -47,7 +48,7 @@ def svg(plot: Plot, result: Result) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure: Any = plot(result).figure
         metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        figure.savefig(text, format="svg", bbox_inches="tight", metadata=metadata)
+        figure.savefig(text, format="svg", bbox_inches="tight", dpi=200, metadata=metadata)
     return text.getvalue()
 
 
@@ -78,13 +79,37 @@ def legend(axes: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
     axes.legend(handles, [shortened(name, 30) for name in names], loc="upper left", bbox_to_anchor=(1.01, 1))
 
 
-def name_ticks(axis: Axis, names: Sequence[str], slanted: bool = False) -> None:
-    """Name the places 0, 1, 2, …, or an even spread of them where all would overlap."""
-    places = range(0, len(names), ceil(len(names) / _MOST_LABELS))
-    slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    labels = [shortened(names[place], 28) for place in places]
-    axis.set_ticks(places, labels, fontsize=9 if len(places) <= 25 else 7, **slant)
-    axis.set_tick_params(length=0)
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
+    places, size = _label_places(len(names), axes.bbox.height * 72 / axes.figure.dpi)
+    axes.set_yticks(places, [shortened(names[place], 28) for place in places], fontsize=size)
+    axes.tick_params(axis="y", length=0)
+
+
+def name_columns(axes: Axes, names: Sequence[str]) -> None:
+    """The names lie flat where they fit, then slant, then stand upright."""
+    points = axes.bbox.width * 72 / axes.figure.dpi
+    places, size = _label_places(len(names), points)
+    labels, room = [shortened(names[place], 28) for place in places], points / len(places)
+    turn: dict[str, Any] = {}
+    if 0.7 * size * max(map(len, labels)) > room:
+        turn = {
+            "rotation": 45 if room > 2 * size else 90,
+            "ha": "right",
+            "va": "center",
+            "rotation_mode": "anchor",
+        }
+    axes.set_xticks(places, labels, fontsize=size, **turn)
+    axes.tick_params(axis="x", length=0, pad=6)
+
+
+def _label_places(count: int, points: float) -> tuple[range, float]:
+    """Which places get a name along so many points of axis, and the size of its letters."""
+    step = ceil(1.1 * _SMALLEST_TEXT * count / points)
+    return range(0, count, step), min(9, points * step / count / 1.1)
+
+
+def colour_bar(axes: Axes, shades: ScalarMappable, label: str) -> None:
+    axes.figure.colorbar(shades, axes.inset_axes((1.03, 0, 0.025, 1)), label=label).outline.set_visible(False)
 
 
 def guessing_line(axes: Axes, chance: float, upright: bool = False) -> tuple[Artist, str]:
@@ -92,28 +117,30 @@ def guessing_line(axes: Axes, chance: float, upright: bool = False) -> tuple[Art
     return line, "guessing"
 
 
-def heatmap(counts: np.ndarray, shares: np.ndarray, rows: Sequence[str], columns: Sequence[str]) -> Axes:
-    """Cells shaded by `shares`, from 0 to 1, that show their `counts` where there is room."""
-    axes = new_axes(min(0.4 * len(rows), WIDTH), min(0.55 * len(columns), WIDTH))
-    if counts.size > 2500:
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
-    else:
-        edges = [np.arange(len(names) + 1) - 0.5 for names in (columns, rows)]
-        axes.pcolormesh(*edges, shares, cmap="Blues", vmin=0, vmax=1)
-        axes.invert_yaxis()
-    if len(columns) <= 12 and len(rows) <= 25:
+def heatmap(
+    counts: np.ndarray, shades: np.ndarray, unit: str, rows: Sequence[str], columns: Sequence[str]
+) -> Axes:
+    """Shaded cells that show their `counts`, or have a scale in `unit` where there is no room."""
+    axes = new_axes(min(0.42 * len(rows), WIDTH), min(0.6 * len(columns), WIDTH))
+    darkest = max(shades.max(), 1)
+    edges = [np.arange(len(names) + 1) - 0.5 for names in (columns, rows)]
+    cells = axes.pcolormesh(*edges, shades, cmap="Blues", vmin=0, vmax=darkest, rasterized=counts.size > 900)
+    if len(columns) <= 12 and len(rows) <= 30:
         for (row, place), count in np.ndenumerate(counts):
-            colour = "white" if shares[row, place] > 0.55 else INK
+            colour = "white" if shades[row, place] > 0.6 * darkest else INK
             axes.text(place, row, str(count), ha="center", va="center", color=colour, in_layout=False)
-    name_ticks(axes.yaxis, rows)
-    name_ticks(axes.xaxis, columns, slanted=max(map(len, columns)) > 4 or len(columns) > 12)
+    else:
+        colour_bar(axes, cells, unit)
+    axes.invert_yaxis()
     axes.spines[:].set_visible(False)
+    name_rows(axes, rows)
+    name_columns(axes, columns)
     return axes
 
 
 def confusion(result: Result) -> Axes:
     counts = np.array(result["confusion"])
-    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
-    axes = heatmap(counts, shares, result["classes"], result["classes"])
+    shares = 100 * counts / counts.sum(axis=1, keepdims=True).clip(1)
+    axes = heatmap(counts, shares, "Share of the true class (%)", result["classes"], result["classes"])
     axes.set(xlabel="Predicted class", ylabel="True class")
     return axes

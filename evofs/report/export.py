@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from string import Template
 
 import pandas as pd
 
@@ -24,6 +25,30 @@ _LATEX_SIGNS = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "−": "$-$", "–": "--"}
 )
 _LATEX_PAGE_ROWS = 45
+_LATEX_COLUMN_LETTERS = 50
+_LATEX_FLOAT = Template(r"""% \usepackage{booktabs}
+\begin{$kind}
+\centering\footnotesize\setlength{\tabcolsep}{3pt}
+\caption{$caption}
+\begin{tabular}{$alignment}
+\toprule
+$header
+\midrule
+$rows
+\bottomrule
+\end{tabular}
+\end{$kind}
+""")
+_LATEX_LONGTABLE = Template(r"""% \usepackage{booktabs,longtable}
+{\footnotesize\setlength{\tabcolsep}{3pt}
+\begin{longtable}{$alignment}
+\caption{$caption} \\
+\toprule $header \midrule \endfirsthead
+\toprule $header \midrule \endhead
+$rows
+\bottomrule
+\end{longtable}}
+""")
 
 
 def write_formats(table: Table, folder: Path) -> dict[str, Path]:
@@ -73,27 +98,15 @@ def latex(table: Table) -> str:
     """A float for booktabs, or a longtable where one page would not hold it."""
     cells = table.cells()
     header, *rows = (" & ".join(map(_latex_cell, row)) + r" \\" for row in cells)
-    alignment = "".join("r" if cell.numeric else "l" for cell in cells[0])
-    caption = rf"\caption{{{_latex(f'{table.title}. {table.caption}')}}}"
-    head, body = [r"\toprule", header, r"\midrule"], [*rows, r"\bottomrule"]
-    if len(rows) > _LATEX_PAGE_ROWS:
-        opening = [
-            r"% \usepackage{booktabs,longtable}",
-            rf"\begin{{longtable}}{{{alignment}}}",
-            caption + r" \\",
-        ]
-        lines = [*opening, *head, r"\endfirsthead", *head, r"\endhead", *body, r"\end{longtable}"]
-    else:
-        opening = [r"% \usepackage{booktabs}", r"\begin{table}", r"\centering", caption]
-        lines = [
-            *opening,
-            rf"\begin{{tabular}}{{{alignment}}}",
-            *head,
-            *body,
-            r"\end{tabular}",
-            r"\end{table}",
-        ]
-    return "\n".join(lines) + "\n"
+    longest = sum(max(len(cell.text) for cell in column) for column in zip(*cells, strict=True))
+    template = _LATEX_LONGTABLE if len(rows) > _LATEX_PAGE_ROWS else _LATEX_FLOAT
+    return template.substitute(
+        kind="table*" if longest > _LATEX_COLUMN_LETTERS else "table",
+        caption=_latex(f"{table.title}. {table.caption}"),
+        alignment="".join("r" if cell.numeric else "l" for cell in cells[0]),
+        header=header,
+        rows="\n".join(rows),
+    )
 
 
 def _latex_cell(cell: Cell) -> str:

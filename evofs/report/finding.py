@@ -144,16 +144,23 @@ def _p(p: float) -> str:
 def _spel_finding(result: Result) -> Finding:
     metric = spel_metric(result)
     before, after = ((result[stage] or {}).get(metric) for stage in ("before", "after"))
-    if before is None:
+    if before is None or after is None:
         claim = "There are no labelled test clips, so the effect of self-pacing was not measured."
         return Finding("none", claim, _kept(result))
-    change = "raises" if after > before else "lowers"
+    change = "raised" if after > before else "lowered"
     claim = f"{change} test {METRICS[metric]} from {percent(before)}% to {percent(after)}%"
     if percent(before) == percent(after):
-        claim = f"leaves test {METRICS[metric]} at {percent(after)}%"
+        claim = f"left test {METRICS[metric]} at {percent(after)}%"
     verdict, significance = _significance(result["mcnemar"], after - before)
     evidence = [_mcnemar(result["mcnemar"]), _kept(result), _rescaling(result)]
-    return Finding(verdict, f"Self-pacing {claim}; {significance}.", " ".join(filter(None, evidence)))
+    return Finding(verdict, f"{_cause(result)} {claim}; {significance}.", " ".join(filter(None, evidence)))
+
+
+def _cause(result: Result) -> str:
+    """Self-pacing gets no credit for what rescaling did."""
+    if not result["rescaled"]:
+        return "Self-pacing"
+    return "Rescaling and self-pacing" if result["kept_step"] else "Rescaling to the pool"
 
 
 def _significance(test: Result | None, gain: float) -> tuple[str, str]:
@@ -185,7 +192,7 @@ def _kept(result: Result) -> str:
 
 
 def _rescaling(result: Result) -> str:
-    if not result["rescaled"]:
+    if not (result["rescaled"] and result["kept_step"]):
         return ""
     rescaled = percent(result["rescaled"][spel_metric(result)])
     return f"Rescaling to the pool, before any pseudo-label, gives {rescaled}%."

@@ -51,6 +51,9 @@ def _features(result: Result) -> Iterator[Section]:
     if method := selection_tables.choosing_method(result):
         table = selection_tables.chosen(result)
         caption = f"How often the folds of {method_name(method)} chose each feature."
+        stability = next(row["stability"] for row in result["methods"] if row["method"] == method)
+        if stability is not None:
+            caption += f" Their stability is {stability:z.2f}, where 1 is full agreement and 0 is chance."
         if "selected" in result:
             caption += f" The final fit, on all rows, selected {counted(len(result['selected']), 'feature')}."
         if len(table) > selection_plots.MOST_FEATURES:

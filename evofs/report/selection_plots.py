@@ -6,16 +6,22 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from evofs.report.drawing import (
     BLUE,
     GREY,
+    INK,
     ORANGE,
+    PALE_BLUE,
+    PALE_ORANGE,
     PALETTE,
+    WIDTH,
+    colour_bar,
     guessing_line,
     legend,
-    name_ticks,
+    name_columns,
     new_axes,
     row_axes,
 )
@@ -40,7 +46,7 @@ def methods(result: Result) -> Axes:
         axes.annotate(percent(row["uar"]), (ends[1], place), (5, 0), textcoords="offset points", va="center")
     guessing = guessing_line(axes, result["design"]["chance"], upright=True)
     axes.margins(x=0.1)
-    legend(axes, [*((line, kind) for kind, line in entries.items()), guessing])
+    legend(axes, [*((entries[kind], kind) for kind in sorted(entries, reverse=True)), guessing])
     return axes
 
 
@@ -97,10 +103,7 @@ def front(result: Result) -> Axes:
     _scale_counts(axes.xaxis, sizes)
     _scale_counts(axes.yaxis, connections)
     axes.grid()
-    bar = axes.figure.colorbar(
-        dots, axes.inset_axes((1.03, 0, 0.025, 1)), label="Largest correlation of two inputs"
-    )
-    bar.outline.set_visible(False)
+    colour_bar(axes, dots, "Largest correlation of two inputs")
     return axes
 
 
@@ -116,18 +119,16 @@ def features(result: Result) -> Axes:
 
 def groups(result: Result) -> Axes:
     rows = sorted(result["per_group"], key=lambda row: -row["uar"])
-    names, edges = [row["group"] for row in rows], np.arange(len(rows) + 1) - 0.5
-    axes = new_axes(2.4, xlabel="Group", ylabel="Held-out score (%)", ylim=(0, 100), xlim=edges[[0, -1]])
+    width = WIDTH if len(rows) < 50 else 7.8
+    axes = new_axes(2.4, width, ylabel="Held-out score (%)", ylim=(0, 100), xlim=(-0.6, len(rows) - 0.4))
     uars, accuracies = ([100 * row[key] for row in rows] for key in ("uar", "accuracy"))
-    bars: Artist
-    if len(rows) > 120:
-        bars = axes.stairs(uars, edges, fill=True, color=BLUE)
-    else:
-        bars = axes.bar(range(len(rows)), uars, 0.7, color=BLUE)[0]
-    (dots,) = axes.plot(accuracies, "o", color=ORANGE, markersize=5 if len(rows) < 40 else 2.5, clip_on=False)
-    name_ticks(axes.xaxis, names, slanted=sum(len(name) + 1 for name in names) > 60)
+    # Thick lines are one artist; thousands of bars would take seconds.
+    room = 72 * width / len(rows)
+    axes.vlines(range(len(rows)), 0, uars, color=PALE_BLUE, linewidth=min(0.7 * room, 30))
+    (dots,) = axes.plot(accuracies, "o", color=INK, markersize=np.clip(room / 2, 1, 5), clip_on=False)
+    name_columns(axes, [row["group"] for row in rows])
     axes.grid(axis="y")
-    legend(axes, [(bars, "UAR"), (dots, "accuracy")])
+    legend(axes, [(Patch(color=PALE_BLUE), "UAR"), (dots, "accuracy")])
     return axes
 
 
@@ -139,7 +140,7 @@ def operators(result: Result) -> Axes:
     )
     # Each generation is a step of its own width, so the last needs a closing edge.
     heights = [[*values, values[-1]] for values in chances.values()]
-    colours = [BLUE, "#8cc4e6", ORANGE, "#f3b98c"]
+    colours = [BLUE, PALE_BLUE, ORANGE, PALE_ORANGE]
     bands = axes.stackplot(
         np.arange(generations + 1) - 0.5, *heights, step="post", colors=colours, linewidth=0
     )

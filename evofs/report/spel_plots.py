@@ -25,10 +25,8 @@ def gain(result: Result) -> Axes:
     (ring,) = axes.plot(kept, points[kept], "o", markersize=13, markerfacecolor="none", color=ORANGE)
     entries.append((ring, "kept"))
     if undone := [step["step"] for step in steps if step["undone"]]:
-        (crosses,) = axes.plot(
-            undone, [points.get(step, 0) for step in undone], "x", markersize=10, color=INK
-        )
-        entries.append((crosses, "undone"))
+        marks = [axes.axvline(step, color=GREY, linestyle="--", linewidth=1) for step in undone]
+        entries.append((marks[0], "undone"))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.margins(y=0.1)
     axes.grid(axis="y")
@@ -37,7 +35,8 @@ def gain(result: Result) -> Axes:
 
 
 def members(result: Result) -> Axes:
-    metric, rows = spel_metric(result), [*result["members"], result | {"name": "the ensemble"}]
+    metric = spel_metric(result)
+    rows: list[Result] = [*result["members"], result | {"name": "the ensemble"}]
     axes = row_axes([row["name"] for row in rows], xlabel=f"Test {METRICS[metric]} (%)")
     before, after = ([100 * row[stage][metric] for row in rows] for stage in ("before", "after"))
     places = range(len(rows))
@@ -52,6 +51,6 @@ def members(result: Result) -> Axes:
 def pseudo_labels(result: Result) -> Axes:
     counts = np.array(pseudo_label_counts(result)).T
     steps = [str(step["step"]) for step in result["steps"]]
-    axes = heatmap(counts, counts / max(counts.max(), 1), result["classes"], steps)
+    axes = heatmap(counts, counts, "Pseudo-labels", result["classes"], steps)
     axes.set(xlabel="Step")
     return axes

@@ -24,8 +24,8 @@ class Coding:
         return _REDUNDANCY * (size_bits + _subset_bits(self.possible_conditions, size, size))
 
     def error_bits(self, covered: np.ndarray, positive: np.ndarray) -> float:
-        inside, outside = np.count_nonzero(covered), np.count_nonzero(~covered)
-        false_in, false_out = np.count_nonzero(covered & ~positive), np.count_nonzero(positive & ~covered)
+        true_out, false_out, false_in, true_in = np.bincount(2 * covered + positive, minlength=4).tolist()
+        inside, outside = true_in + false_in, true_out + false_out
         errors, share = false_in + false_out, self.false_positive_share
         expected_in = errors * share if inside > outside else false_in
         expected_out = false_out if inside > outside else errors * (1 - share)

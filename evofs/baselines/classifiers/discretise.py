@@ -76,4 +76,4 @@ def _pays(codes: np.ndarray, place: int, candidates: int, n_log_n: np.ndarray) -
 def _mix(codes: np.ndarray, n_log_n: np.ndarray) -> tuple[int, float]:
     """The number of classes present, and their entropy in bits."""
     counts = np.bincount(codes)
-    return np.count_nonzero(counts), (n_log_n[len(codes)] - n_log_n[counts].sum()) / len(codes)
+    return int(np.count_nonzero(counts)), (n_log_n[len(codes)] - n_log_n[counts].sum()) / len(codes)

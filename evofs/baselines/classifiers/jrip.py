@@ -99,7 +99,7 @@ class _ClassRules:
         def worth(start: Rule) -> float:
             covered = self._covers(start)[rows]
             if by_accuracy:
-                return np.count_nonzero(covered == positive)
+                return float(np.count_nonzero(covered == positive))
             return (np.count_nonzero(covered & positive) + 1) / (np.count_nonzero(covered) + 2)
 
         return max((rule[:size] for size in range(len(rule) + 1)), key=worth)

@@ -1,12 +1,10 @@
 """Debian's Weka is the independent answer for the five classifiers."""
 
 import os
-import re
+import runpy
 import shutil
-import subprocess
 from pathlib import Path
 
-import arff
 import numpy as np
 import pytest
 from sklearn import datasets
@@ -14,7 +12,8 @@ from sklearn.model_selection import train_test_split
 
 from evofs.baselines.classifiers import LWL, VFI, DecisionTable, HyperPipes, JRip
 
-JAR = Path("/usr/share/java/weka.jar")
+script = runpy.run_path(str(Path(__file__).parents[3] / "experiments" / "against_weka.py"))
+JAR, weka_probabilities = script["JAR"], script["weka_probabilities"]
 pytestmark = pytest.mark.skipif(
     not (JAR.exists() and shutil.which("java")) and os.environ.get("CI") != "true",
     reason="Weka is not installed",
@@ -35,20 +34,6 @@ TABLES = {
 }
 
 
-def weka_probabilities(name, X, test, y, folder):
-    attributes = [(f"x{column}", "NUMERIC") for column in range(X.shape[1])]
-    attributes.append(("y", [str(label) for label in np.unique(y)]))
-    for file, rows, labels in (("train.arff", X, y), ("test.arff", test, [y[0]] * len(test))):
-        data = [[*row, str(label)] for row, label in zip(rows.tolist(), labels, strict=True)]
-        (folder / file).write_text(arff.dumps({"relation": "r", "attributes": attributes, "data": data}))
-    java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", JAR]
-    options = ["-t", "train.arff", "-T", "test.arff", "-p", "0", "-distribution"]
-    printed = subprocess.check_output([*java, f"weka.classifiers.{name}", *options], cwd=folder, text=True)
-    lines = re.findall(r"^ *\d+ .* (\S*,\S*) *$", printed.replace("*", ""), flags=re.MULTILINE)
-    assert len(lines) == len(test)
-    return np.array([line.split(",") for line in lines], dtype=float)
-
-
 def assert_same(ours, theirs):
     # Weka prints three decimals.
     np.testing.assert_allclose(ours, theirs, atol=0.001)
@@ -60,27 +45,27 @@ def assert_same(ours, theirs):
 
 @pytest.mark.parametrize("table", TABLES)
 @pytest.mark.parametrize(("ours", "name"), [(VFI, "misc.VFI"), (HyperPipes, "misc.HyperPipes")])
-def test_interval_classifiers_predict_as_weka_does(ours, name, table, tmp_path):
+def test_interval_classifiers_predict_as_weka_does(ours, name, table):
     X, test, y, _ = TABLES[table]
-    assert_same(ours().fit(X, y).predict_proba(test), weka_probabilities(name, X, test, y, tmp_path))
+    assert_same(ours().fit(X, y).predict_proba(test), weka_probabilities(name, X, test, y))
 
 
 @pytest.mark.parametrize("table", TABLES)
-def test_lwl_predicts_as_weka_does(table, tmp_path):
+def test_lwl_predicts_as_weka_does(table):
     X, test, y, _ = TABLES[table]
     # Weka lets a test row widen the columns' ranges for all later ones, so only the last may lie outside.
     inside = np.clip(test[:80], X.min(axis=0), X.max(axis=0))
     test = np.vstack([inside, 2 * test[-1]])
-    assert_same(LWL().fit(X, y).predict_proba(test), weka_probabilities("lazy.LWL", X, test, y, tmp_path))
+    assert_same(LWL().fit(X, y).predict_proba(test), weka_probabilities("lazy.LWL", X, test, y))
 
 
 @pytest.mark.parametrize(
     ("ours", "name"), [(JRip(random_state=0), "rules.JRip"), (DecisionTable(), "rules.DecisionTable")]
 )
-def test_rule_learners_are_as_accurate_as_wekas(ours, name, tmp_path):
+def test_rule_learners_are_as_accurate_as_wekas(ours, name):
     gaps = [
         ours.fit(X, y).score(test, truth)
-        - np.mean(weka_probabilities(name, X, test, y, tmp_path).argmax(axis=1) == truth)
+        - np.mean(weka_probabilities(name, X, test, y).argmax(axis=1) == truth)
         for X, test, y, truth in TABLES.values()
     ]
     assert abs(np.mean(gaps)) < 0.03
