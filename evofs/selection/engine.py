@@ -1,0 +1,104 @@
+"""Assembles a search: the filter and the rankings decide where it starts and what it may draw."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import log
+from random import Random
+
+import numpy as np
+
+from evofs.selection.archive import Archive
+from evofs.selection.objectives import Judge
+from evofs.selection.operators import Breeder
+from evofs.selection.ps import passes_gate
+from evofs.selection.rankings import RANKINGS
+from evofs.selection.sample import Sample
+from evofs.selection.search import Search
+from evofs.selection.settings import Settings, for_hidden_layers
+from evofs.selection.trees import ACTIVATIONS, THEN, Input, Neurons, Structure, Tree, join, side_by_side
+from evofs.selection.workers import Workers, blocks
+
+OPEN_BUDGET = 64
+"""The most inputs that a search considers when it is given no budget."""
+_UNIFORM_FLOOR = 0.25
+
+
+@dataclass(frozen=True)
+class Engine:
+    sample: Sample
+    settings: Settings
+    seed: int
+    workers: Workers
+
+    def search_inputs(
+        self, ps: np.ndarray, kept: np.ndarray, max_features: int | None, deadline: float
+    ) -> tuple[Search, str]:
+        """Run the main search, and return it with the reason why it stopped."""
+        candidates = self._candidates(ps, kept)
+        budget = min(max_features or OPEN_BUDGET + len(kept), len(candidates))
+        rankings = self._rankings(candidates, kept, budget)
+        ranks = np.full(len(ps), len(ps))
+        for order in rankings or [candidates]:
+            ranks[order] = np.minimum(ranks[order], np.arange(len(order)))
+        price = 0 if max_features else self.settings.input_price * log(self.sample.n_classes)
+        search = Search(
+            Judge(self.sample, self.settings, ranks, budget, self.seed),
+            self._breeder(self.settings, candidates, kept, budget),
+            Archive(price),
+            self.workers,
+        )
+        seeds = [
+            tree for order in [*rankings, candidates] * bool(rankings) for tree in self._seeds(order, budget)
+        ]
+        n_random = max(self.settings.population_size - len(seeds), self.settings.population_size // 4, 1)
+        return search, search.run(
+            [*seeds, *(search.breeder.random_tree() for _ in range(n_random))], deadline
+        )
+
+    def search_hidden_layers(self, structure: Structure) -> Search:
+        """Keep a network's inputs and evolve wider hidden layers than the main search can afford."""
+        settings, inputs = for_hidden_layers(self.settings), np.array(structure.inputs)
+        judge = Judge(self.sample, settings, np.arange(len(self.sample.columns)), len(inputs), self.seed)
+        search = Search(judge, self._breeder(settings, inputs, inputs, len(inputs)), Archive(0), self.workers)
+        stem = [Input(structure.inputs[0])]
+        blocks = [Neurons(name, max(settings.block_sizes)) for name in ACTIVATIONS[1:]]
+        search.run([Tree(stem), *(join(THEN, stem, [block]) for block in blocks)])
+        return search
+
+    def _candidates(self, ps: np.ndarray, kept: np.ndarray) -> np.ndarray:
+        """The columns that may be inputs: those that must stay, then the rest by their PS score."""
+        allowed = np.flatnonzero(passes_gate(ps) if self.settings.hard_gate else np.isfinite(ps))
+        order = np.concatenate([kept, allowed[np.argsort(-ps[allowed], kind="stable")]])
+        # Copies of a column would share its weight in every ranking, and then fill the budget together.
+        probe = np.random.default_rng(0).normal(size=len(self.sample.classes))
+        columns = self.sample.columns
+        parts = self.workers.map(lambda part: (columns[part] * probe).sum(axis=1), blocks(*columns.shape))
+        firsts = np.unique(np.abs(np.concatenate(parts))[order], return_index=True)[1]
+        return order[np.union1d(firsts, np.arange(len(kept)))]
+
+    def _rankings(self, candidates: np.ndarray, kept: np.ndarray, budget: int) -> list[np.ndarray]:
+        def rank(name: str) -> np.ndarray:
+            return RANKINGS[name](self.sample, candidates, kept, budget, self.seed)
+
+        return self.workers.map(rank, self.settings.rankings)
+
+    def _breeder(self, settings: Settings, columns: np.ndarray, kept: np.ndarray, budget: int) -> Breeder:
+        by_rank = 1 / (np.arange(len(columns)) + budget)
+        floor = 1 if settings.hard_gate else _UNIFORM_FLOOR
+        chances = floor / len(columns) + (1 - floor) * by_rank / by_rank.sum()
+        return Breeder(
+            settings,
+            columns.tolist(),
+            chances.cumsum().tolist(),
+            frozenset(kept.tolist()),
+            budget,
+            Random(self.seed),
+        )
+
+    def _seeds(self, order: np.ndarray, budget: int) -> Iterator[Tree]:
+        """The first columns of a ranking, at several sizes, bare and under a hidden layer."""
+        for size in np.unique(np.geomspace(1, budget, 10).round().astype(int)):
+            tree = side_by_side([Input(column) for column in order[:size].tolist()])
+            yield tree
+            if self.settings.neuron_share:
+                yield join(THEN, tree, [Neurons("relu", max(self.settings.block_sizes))])

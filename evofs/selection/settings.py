@@ -1,0 +1,84 @@
+"""The two presets, as settings of one engine."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The values here are the default preset. docs/selection.md gives the reason for each."""
+
+    population_size: int = 24
+    generations: int = 60
+    patience: int | None = 12
+    """Generations without progress that count as a plateau."""
+    hard_gate: bool = False
+    """Whether PS removes columns, or only sets their chance of being drawn."""
+    rankings: tuple[str, ...] = ("ridge", "relief")
+    """What seeds the first generation, beside PS and chance."""
+    evolve_weights: bool = False
+    """Whether a genetic algorithm trains each network, which is then scored by its training accuracy."""
+    archive: bool = True
+    """Whether parents come from the best networks so far, or from the last generation."""
+    self_adjust: bool = True
+    guided: bool = True
+    """Whether mutation favours dropping weak inputs and adding those that explain a parent's errors."""
+    objective_shares: tuple[float, float, float] = (0.05, 0.9, 0.05)
+    """How often a parent is drawn by correlation, by accuracy and by complexity."""
+    crossover_rate: float = 0.2
+    neuron_share: float = 0.05
+    """How often a new leaf is a block of neurons."""
+    block_sizes: tuple[int, ...] = (16, 32, 64)
+    max_width: int = 128
+    max_layers: int = 3
+    shrinkage: float = 1.5
+    hidden_shrinkage: float = 0.3
+    sharpness: float | None = 0.5
+    """The factor on the logits when scoring. None fits it to each network."""
+    neighbour_weight: float = 0.5
+    """The share of a network's loss that comes from a nearest-neighbour vote on its inputs."""
+    neighbours: float = 3.0
+    rank_price: float = 1.0
+    """What an input pays for its place in the rankings, in nats per unit of log rank."""
+    input_price: float = 0.004
+    """With no feature budget, the share of a blind guess's loss that each input must save."""
+
+
+DEFAULT = Settings()
+
+PAPER = Settings(
+    population_size=50,
+    generations=50,
+    patience=None,
+    hard_gate=True,
+    rankings=(),
+    evolve_weights=True,
+    archive=False,
+    guided=False,
+    objective_shares=(1 / 3, 1 / 3, 1 / 3),
+    crossover_rate=1.0,
+    neuron_share=0.25,
+    block_sizes=(1,),
+    max_width=32,
+    neighbour_weight=0.0,
+    rank_price=0.0,
+    input_price=0.0,
+)
+
+PRESETS = {"default": DEFAULT, "paper": PAPER}
+
+
+def for_hidden_layers(settings: Settings) -> Settings:
+    """Settings for the short search that widens the selected network before an ensemble is chosen."""
+    return replace(
+        settings,
+        population_size=6,
+        generations=2,
+        guided=False,
+        crossover_rate=0.5,
+        neuron_share=1.0,
+        block_sizes=(128, 256),
+        max_width=512,
+        sharpness=None,
+        neighbour_weight=0.0,
+        rank_price=0.0,
+    )

@@ -1,0 +1,42 @@
+"""Threads for kernels that free the GIL. Work is cut up the same way whatever their number."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+import scipy.linalg  # noqa: F401  The kernels call SciPy's BLAS, which the controller must find loaded.
+from joblib import effective_n_jobs
+from threadpoolctl import ThreadpoolController
+
+Result = TypeVar("Result")
+_CELLS_PER_BLOCK = 2**18
+
+
+@dataclass(frozen=True)
+class Workers:
+    pool: ThreadPoolExecutor | None = None
+
+    def map(self, function: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
+        """Apply a function in order. The threads start on the first items while later ones are made."""
+        return list(self.pool.map(function, items) if self.pool else map(function, items))
+
+
+SERIAL = Workers()
+_controller = cache(ThreadpoolController)
+
+
+@contextmanager
+def start_workers(n_jobs: int | None) -> Iterator[Workers]:
+    """Yield `n_jobs` threads. BLAS is held to one, since its sums vary with its own thread count."""
+    count = effective_n_jobs(n_jobs)
+    with _controller().limit(limits=1, user_api="blas"), ThreadPoolExecutor(count) as pool:
+        yield Workers(pool) if count > 1 else SERIAL
+
+
+def blocks(count: int, cells_each: int) -> list[slice]:
+    """Cut `count` items into runs that fit the processor's cache."""
+    size = max(_CELLS_PER_BLOCK // max(cells_each, 1), 16)
+    return [slice(start, start + size) for start in range(0, count, size)]
