@@ -1,15 +1,28 @@
 """The main job: choose features, score that procedure on held-out data, and save its model."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
+import pandas as pd
+
+from evofs.core.storage import State
 from evofs.core.tasks import Runner
-from evofs.data.source import Source
+from evofs.evaluation.experiment import NETWORKS, Experiment, name_classifiers, name_methods
+from evofs.selection.classifier import MCGPEnsembleClassifier
+from evofs.workflows.assessment import Assessment, Examples
+from evofs.workflows.model import Model
+from evofs.workflows.runs import Outcome, open_run
+from evofs.workflows.select_model import SelectModel
+from evofs.workflows.views import FeatureView
+
+SAVED = "mcgp-ens"
+METHODS = ("all", "pca", "oga", "mcgp", SAVED)
+CLASSIFIERS = ("logistic", "knn", NETWORKS)
 
 
 def select(
-    source: Source,
+    source: Examples,
     *,
     features: str | None = None,
     max_features: int | None = None,
@@ -25,5 +38,51 @@ def select(
     out: Path | None = None,
     resume: bool = False,
     overwrite: bool = False,
-) -> dict[str, Any]:
-    raise NotImplementedError
+) -> State:
+    """Return the result that docs/results.md describes. With `out`, save it there with the model."""
+    experiment = Experiment(
+        name_methods(METHODS),
+        name_classifiers(CLASSIFIERS),
+        max_features=max_features,
+        keep=tuple(dict.fromkeys([keep] if isinstance(keep, str) else keep)),
+        ensemble=ensemble,
+        normalise=normalise,
+        preset=preset,
+        time_budget=time_budget,
+        folds=folds,
+        seed=seed,
+    )
+    runner = runner or Runner()
+    settings = experiment.settings() | {"features": features}
+    with open_run(out, "select", settings, resume=resume, overwrite=overwrite) as run:
+        assessment = Assessment.prepare(source, experiment, features, runner, device)
+        return run.complete({"data": assessment.dataset}, runner, partial(_select, assessment))
+
+
+def _select(assessment: Assessment, runner: Runner) -> Outcome:
+    evidence, result, predictions = assessment.run(runner, SAVED, NETWORKS)
+    assert evidence.refit is not None
+    columns = [assessment.study.names[index] for index in evidence.refit["columns"]]
+    selected = _most_chosen_first(columns, result["chosen"][SAVED])
+    tables = {"predictions.csv": predictions, "selected.csv": _reduced_table(assessment, selected)}
+    model = _model(assessment, evidence.refit["ensemble"], columns)
+    return Outcome({"command": "select", **result, "selected": selected}, tables, model)
+
+
+def _most_chosen_first(columns: list[str], chosen: list[State]) -> list[str]:
+    """Order the columns as in `chosen`, to which those that no fold chose are added."""
+    known = {each["feature"] for each in chosen}
+    chosen += [{"feature": name, "share": 0.0} for name in columns if name not in known]
+    return [each["feature"] for each in chosen if each["feature"] in columns]
+
+
+def _reduced_table(assessment: Assessment, selected: list[str]) -> pd.DataFrame:
+    rows, features = assessment.dataset.rows, pd.DataFrame(assessment.dataset.features)
+    return pd.concat([rows.drop(columns="digest", errors="ignore"), features[selected]], axis="columns")
+
+
+def _model(assessment: Assessment, ensemble: State, columns: list[str]) -> Model:
+    study = assessment.study
+    view = FeatureView(columns, assessment.recipes, per_speaker=study.speakers is not None)
+    predictor = SelectModel(MCGPEnsembleClassifier.from_state(ensemble), study.classes, view)
+    return Model(predictor, fitted_on=assessment.dataset.rows)

@@ -1,0 +1,90 @@
+"""What `select` and `compare` share: from a source to held-out scores and predictions."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from evofs.acoustics.recipes import Recipe
+from evofs.core.storage import State
+from evofs.core.tasks import Runner
+from evofs.data.dataset import Dataset
+from evofs.data.source import Source
+from evofs.evaluation.experiment import NETWORKS, Experiment
+from evofs.evaluation.nested import Evidence, cross_validate
+from evofs.evaluation.protocol import Protocol, plan_folds
+from evofs.evaluation.study import Study
+from evofs.evaluation.summary import summarise
+from evofs.workflows.extract import load_table
+from evofs.workflows.predictions import prediction_table
+
+Examples = Source | Path | str | pd.DataFrame | Dataset
+"""Files to read, or a table in memory: a frame with a `label` column and perhaps `group`."""
+
+_SPEECH_CORPORA = ("berlin", "crema-d")
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """Data and folds that have passed every check, so that a run folder can be cleared for them."""
+
+    dataset: Dataset
+    recipes: list[Recipe]
+    study: Study
+    protocol: Protocol
+
+    @classmethod
+    def prepare(
+        cls,
+        source: Examples,
+        experiment: Experiment,
+        features: str | None,
+        runner: Runner,
+        device: str | None,
+    ) -> Self:
+        source = Source(str(source)) if isinstance(source, Path | str) else source
+        dataset, recipes = _load(source, features, runner, device)
+        study = Study.of(dataset, experiment)
+        noun = "speaker" if experiment.normalise or _names_speakers(source) else "group"
+        protocol = plan_folds(dataset.rows, experiment.folds, experiment.repeats, experiment.seed, noun)
+        return cls(dataset, recipes, study, protocol)
+
+    def run(self, runner: Runner, method: str, classifier: str) -> tuple[Evidence, State, pd.DataFrame]:
+        """Return the evidence, the result, and the held-out predictions of this method and classifier."""
+        evidence = cross_validate(self.study, self.protocol, runner)
+        result = summarise(evidence, self.dataset, method, classifier)
+        return evidence, result, self._predictions(evidence, method, classifier)
+
+    def _predictions(self, evidence: Evidence, method: str, classifier: str) -> pd.DataFrame:
+        """A row for each tested row and repeat. Only the evolved networks give probabilities."""
+        classes, rows = self.study.classes, self.dataset.rows.iloc[self.protocol.tested]
+        if classifier == NETWORKS:
+            shares = evidence.pooled([trial["probabilities"] for trial in evidence.trials[method]])
+            tables = [prediction_table(rows, classes, each) for each in shares]
+        else:
+            votes = np.eye(len(classes), dtype=bool)[evidence.predictions(method, classifier)]
+            tables = [prediction_table(rows, classes, each).iloc[:, : -len(classes)] for each in votes]
+        numbered = [
+            np.full(len(test), n) for each in self.protocol.repeats for n, (_, test) in enumerate(each, 1)
+        ]
+        for repeat, (table, folds) in enumerate(zip(tables, evidence.pooled(numbered), strict=True), 1):
+            table["fold"] = folds
+            if len(tables) > 1:
+                table["repeat"] = repeat
+        return pd.concat(tables, ignore_index=True)
+
+
+def _load(
+    source: Source | pd.DataFrame | Dataset, features: str | None, runner: Runner, device: str | None
+) -> tuple[Dataset, list[Recipe]]:
+    if isinstance(source, Source):
+        return load_table(source, features, runner, device=device)
+    return source, []
+
+
+def _names_speakers(source: Examples) -> bool:
+    return isinstance(source, Source) and (
+        source.db in _SPEECH_CORPORA or "speaker" in (source.group or "").lower()
+    )
