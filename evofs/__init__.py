@@ -6,6 +6,7 @@ from typing import Any
 # Resolved on first use, so that `evofs --help` loads no numerical library.
 _HOMES = {
     "EvofsError": "core.errors",
+    "LinearClassifier": "spel.linear",
     "MCGPEnsembleClassifier": "selection.classifier",
     "MCGPSelector": "selection.selector",
     "PSFilter": "selection.ps",

@@ -15,6 +15,7 @@ REAL_DATA = os.environ.get("EVOFS_DATA")
 def _private_environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("EVOFS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("EVOFS_BERLIN_URL", "none")
         patch.delenv("EVOFS_DATA", raising=False)
         yield
 
