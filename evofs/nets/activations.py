@@ -11,7 +11,7 @@ ALPHA = 0.5
 
 
 class LeakyADA(nn.Module):
-    """`0.01 min(0, x) + max(0, x) exp(-α max(0, x))`. A learned α is kept as its logarithm, so stays positive."""
+    """`0.01 min(0, x) + max(0, x) exp(-α max(0, x))`. A learned α is kept as its logarithm."""
 
     def __init__(self, inplace: bool = False, learned: bool = False) -> None:
         # timm passes `inplace` to every activation.

@@ -13,7 +13,9 @@ def check_architecture(name: str) -> None:
         raise unknown("architecture", name, ["cnn", *require("timm", "deep").list_models()])
 
 
-def build_net(name: str, shape: list[int], outputs: int, activation: str | None, pretrained: bool) -> nn.Module:
+def build_net(
+    name: str, shape: list[int], outputs: int, activation: str | None, pretrained: bool
+) -> nn.Module:
     """Build a net for images of `shape`. With no `activation` it keeps the architecture's own."""
     check_architecture(name)
     if activation is not None and activation not in ACTIVATIONS:

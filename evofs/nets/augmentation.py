@@ -18,7 +18,10 @@ def disturb(images: torch.Tensor) -> torch.Tensor:
     count, _, bands, frames = images.shape
     level, tilt = 0.15 * torch.randn(2, count, 1, 1, 1, device=images.device)
     images = images + level + tilt * torch.linspace(-1, 1, bands, device=images.device)[:, None]
-    kept = _gaps(count, bands, images.device)[:, None, :, None] & _gaps(count, frames, images.device)[:, None, None]
+    kept = (
+        _gaps(count, bands, images.device)[:, None, :, None]
+        & _gaps(count, frames, images.device)[:, None, None]
+    )
     return images * kept
 
 

@@ -84,7 +84,9 @@ class SpectrogramClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         probabilities = self.predict_proba(X)
-        return (probabilities >= 0.5).astype(int) if self.multilabel_ else self.classes_[probabilities.argmax(1)]
+        return (
+            (probabilities >= 0.5).astype(int) if self.multilabel_ else self.classes_[probabilities.argmax(1)]
+        )
 
     def to_state(self) -> State:
         return {
@@ -110,7 +112,9 @@ class SpectrogramClassifier(ClassifierMixin, BaseEstimator):
 
     def _new_net(self, pretrained: bool) -> torch.nn.Module:
         with seeded(self.seed_, torch.device("cpu")):
-            return build_net(self.architecture, self.image_shape_, len(self.classes_), self.activation, pretrained)
+            return build_net(
+                self.architecture, self.image_shape_, len(self.classes_), self.activation, pretrained
+            )
 
     def _trainer(self) -> Trainer:
         return Trainer(self.net_, choose_device(self.device), self.multilabel_, *self.scaling_)
@@ -149,7 +153,9 @@ class SpectrogramClassifier(ClassifierMixin, BaseEstimator):
         rate = self.learning_rate or (3e-3 if self.architecture == "cnn" else 1e-3)
         # Only cnn pools over time in a way that suits crops, and a crop could miss a short event.
         crop = 0.6 if self.architecture == "cnn" and not self.multilabel_ else 1
-        return Schedule(epochs, self.batch_size or 32, rate / 5 if self.bouts_ else rate, plain=False, crop=crop)
+        return Schedule(
+            epochs, self.batch_size or 32, rate / 5 if self.bouts_ else rate, plain=False, crop=crop
+        )
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -178,5 +184,7 @@ def _image_shape(X: Any) -> list[int]:
 def _centre_and_spread(X: Any) -> list[float]:
     sample = np.asarray(X[np.arange(0, X.shape[0], -(-X.shape[0] // 128))], dtype=np.float32)
     if not np.isfinite(sample).all():
-        raise EvofsError("The spectrograms hold NaN or infinite values. Add a floor before taking logarithms.")
+        raise EvofsError(
+            "The spectrograms hold NaN or infinite values. Add a floor before taking logarithms."
+        )
     return [float(sample.mean()), float(sample.std()) or 1.0]

@@ -16,7 +16,9 @@ class CompactNet(nn.Module):
     def __init__(self, channels: int, bands: int, outputs: int, activation: type[nn.Module]) -> None:
         super().__init__()
 
-        def layer(before: int, after: int, size: tuple[int, int], stride: int = 1, pad_bands: int = 0) -> nn.Module:
+        def layer(
+            before: int, after: int, size: tuple[int, int], stride: int = 1, pad_bands: int = 0
+        ) -> nn.Module:
             padding = (pad_bands, size[1] // 2)
             convolution = nn.Conv2d(before, after, size, stride, padding, bias=False)
             return nn.Sequential(convolution, nn.BatchNorm2d(after), activation(inplace=True))

@@ -10,7 +10,11 @@ from evofs.core.errors import unknown
 
 def available_devices() -> list[str]:
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    return [*(["cuda", *gpus] if gpus else []), *(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
+    return [
+        *(["cuda", *gpus] if gpus else []),
+        *(["mps"] if torch.backends.mps.is_available() else []),
+        "cpu",
+    ]
 
 
 def choose_device(name: str | None, turn: int = 0) -> torch.device:

@@ -36,7 +36,12 @@ class Trainer:
     spread: float
 
     def epochs(
-        self, images: Any, targets: np.ndarray, weights: np.ndarray, schedule: Schedule, rng: np.random.Generator
+        self,
+        images: Any,
+        targets: np.ndarray,
+        weights: np.ndarray,
+        schedule: Schedule,
+        rng: np.random.Generator,
     ) -> Iterator[None]:
         """Train, pausing after each epoch. Raises FloatingPointError once the loss is not finite."""
         self.net.to(self.device, memory_format=memory_layout(self.device))
@@ -93,14 +98,18 @@ class Trainer:
         return self._laid_out(inputs), wanted
 
     def _standard(self, images: np.ndarray) -> torch.Tensor:
-        on_device = torch.from_numpy(images.astype(np.float32) if images.itemsize > 4 else images).to(self.device)
+        on_device = torch.from_numpy(images.astype(np.float32) if images.itemsize > 4 else images).to(
+            self.device
+        )
         return (on_device.float().reshape(len(images), -1, *images.shape[-2:]) - self.centre) / self.spread
 
     def _laid_out(self, images: torch.Tensor) -> torch.Tensor:
         return images.to(memory_format=memory_layout(self.device))
 
 
-def _optimiser(net: nn.Module, schedule: Schedule, updates: int) -> tuple[torch.optim.Optimizer, Iterator[float]]:
+def _optimiser(
+    net: nn.Module, schedule: Schedule, updates: int
+) -> tuple[torch.optim.Optimizer, Iterator[float]]:
     """The optimiser, and its learning rate at each update: a short rise, then a straight fall."""
     progress = (np.arange(updates) + 0.5) / updates
     shape = np.ones(updates) if schedule.plain else np.interp(progress, [0, 0.15, 1], [0, 1, 0])

@@ -1,0 +1,136 @@
+"""The two ways through the loop: as published, and made safe."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from evofs.spel.averaging import Average, balanced_loss, balancing_weights
+from evofs.spel.guard import drift, forgetting
+from evofs.spel.loop import Course, Ensemble, Step, held_out_score, pretrain, self_pace
+from evofs.spel.members import Member, ask
+from evofs.spel.pacing import ClassByClass, EachClassAlone, MostConfident, Pacing
+from evofs.spel.rescaling import Rescaling, Shift, rescaled
+from evofs.spel.shares import likeliest_shares
+
+PAPER_STEP_SIZES = (50, 100, 150, 200)
+PAPER_MOST_LABELS = 1000
+_STEPS = 4
+_POOL_PART = 0.8
+_POOL_WEIGHT = 0.5
+
+
+@dataclass(frozen=True)
+class Paced:
+    """The outcome. `final` is the ensemble after step `kept`, and `start` the one before the first."""
+
+    plain: Ensemble
+    start: Ensemble
+    final: Ensemble
+    steps: list[Step] = field(default_factory=list)
+    kept: int = 0
+    step_size: int | None = None
+    rescalings: dict[str, Rescaling] = field(default_factory=dict)
+    shares: np.ndarray | None = None
+
+
+def as_published(members: list[Member], course: Course, step_size: int | None, n_steps: int | None) -> Paced:
+    """Algorithm 1. Whichever of m and k is not given is tuned on the validation data."""
+    plain = pretrain(members, course, None)
+    if not course.pool or n_steps == 0:
+        return Paced(plain, plain, plain)
+    trials = (_published_trial(plain, course, size, n_steps) for size in _step_sizes(step_size, n_steps))
+    return max(trials, key=lambda trial: held_out_score(trial.final, course) or 0)
+
+
+def _step_sizes(step_size: int | None, n_steps: int | None) -> list[int]:
+    if step_size:
+        return [step_size]
+    return [size for size in PAPER_STEP_SIZES if size * (n_steps or 1) <= PAPER_MOST_LABELS] or [
+        PAPER_STEP_SIZES[0]
+    ]
+
+
+def _published_trial(plain: Ensemble, course: Course, size: int, n_steps: int | None) -> Paced:
+    longest = max(1, min(PAPER_MOST_LABELS // size, ceil(len(plain["pool"]) / size)))
+    pacing = MostConfident(size, n_steps or longest, course.multilabel)
+    steps = self_pace(plain, course, pacing, lambda _: None, f"Steps of {size}: step")
+    merit = _latest if n_steps else lambda step, _: step.validation
+    return _keep_best(Paced(plain, plain, plain, step_size=size), steps, merit, -np.inf)
+
+
+def safely(members: list[Member], course: Course, step_size: int | None, n_steps: int | None) -> Paced:
+    """Calibrate, rescale to the pool if it is from another setting, pace class by class, and undo harm."""
+    plain = pretrain(members, course, None if course.multilabel else balancing_weights(course.training.y))
+    if course.validation:
+        plain = replace(plain, average=Average.fit(plain.answers["validation"], course.validation.y))
+    paced = Paced(plain, plain, plain)
+    if not course.pool or n_steps == 0:
+        return paced
+    if not course.multilabel:
+        paced, course = _rescale(paced, course)
+    pacing = _safe_pacing(paced, step_size, n_steps or _STEPS)
+    steps = self_pace(paced.start, course, pacing, partial(_objection, paced, course))
+    # Validation data speaks for the pool only when both are from one setting.
+    if paced.rescalings or course.multilabel or not course.validation:
+        return _keep_best(paced, steps, _latest, 0)
+    truth = course.validation.y
+    return _keep_best(
+        paced,
+        steps,
+        lambda _, ensemble: -balanced_loss(ensemble["validation"], truth),
+        -balanced_loss(plain["validation"], truth),
+    )
+
+
+def _rescale(paced: Paced, course: Course) -> tuple[Paced, Course]:
+    assert course.pool
+    training, plain = course.training, paced.plain
+    shifts = {
+        name: Shift(view, training.y, training.groups, course.pool[name], course.pool_groups)
+        for name, view in training.views.items()
+    }
+    if not any(shift.strength for shift in shifts.values()):
+        return replace(paced, shares=likeliest_shares(plain["pool"])), course
+    shares = np.full(course.n_classes, 1 / course.n_classes)
+    rescalings = {name: shift.rescaling(shares) for name, shift in shifts.items() if shift.strength}
+    moved = {"pool": rescaled(course.pool, rescalings)}
+    if course.watched:
+        moved["watched"] = rescaled(course.watched, rescalings)
+    answers = ask(plain.members, moved, course.n_classes, "Rescaling to the pool", course.runner)
+    start = replace(plain, answers=plain.answers | answers)
+    course = replace(course, pool=moved["pool"], watched=moved.get("watched"))
+    return replace(paced, start=start, final=start, rescalings=rescalings, shares=shares), course
+
+
+def _safe_pacing(paced: Paced, step_size: int | None, n_steps: int) -> Pacing:
+    if paced.shares is None:
+        return EachClassAlone(step_size, n_steps)
+    size = step_size or ceil(_POOL_PART * len(paced.start["pool"]) / n_steps)
+    return ClassByClass(size, n_steps, paced.shares, _POOL_WEIGHT if paced.rescalings else 0)
+
+
+def _objection(paced: Paced, course: Course, now: Ensemble) -> str | None:
+    scores = held_out_score(paced.start, course) or 0, held_out_score(now, course) or 0
+    return drift(paced.start["pool"], now["pool"], paced.shares) or forgetting(*scores)
+
+
+def _latest(step: Step, ensemble: Ensemble) -> float:
+    return step.number
+
+
+def _keep_best(
+    paced: Paced,
+    steps: Iterable[tuple[Step, Ensemble | None]],
+    merit: Callable[[Step, Ensemble], Any],
+    best: float,
+) -> Paced:
+    """Run the steps, holding on to the members of just the best one so far, if it beats `best`."""
+    for step, ensemble in steps:
+        paced = replace(paced, steps=[*paced.steps, step])
+        if ensemble and (value := merit(step, ensemble)) > best:
+            paced, best = replace(paced, final=ensemble, kept=step.number), value
+    return paced

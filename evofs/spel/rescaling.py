@@ -1,0 +1,108 @@
+"""Whether the pool comes from another setting, and the map that brings it to the training data's scale."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import nnls
+
+from evofs.core.storage import State
+from evofs.selection.scaling import Scaler
+from evofs.spel.views import LazyRows, Views, is_table
+
+_BATCH = 64
+# A pool must lie this many times further off than a random draw of the training groups would.
+_CHANCE_MARGIN = 2.5
+_LEAST_DISTANCE = 0.02
+
+
+@dataclass(frozen=True)
+class Rescaling:
+    """`x * scale + offset`, per column of a table or per band of a spectrogram."""
+
+    scale: np.ndarray
+    offset: np.ndarray
+
+    def __call__(self, view: Any) -> Any:
+        if is_table(view):
+            return view * self.scale + self.offset
+        shape = (*view.shape[1:-1], 1)
+        return LazyRows([(view, np.arange(len(view)))], self.scale.reshape(shape), self.offset.reshape(shape))
+
+    def to_state(self) -> State:
+        return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(state["scale"], state["offset"])
+
+
+def rescaled(views: Views, rescalings: dict[str, Rescaling]) -> Views:
+    return {name: rescalings[name](view) if name in rescalings else view for name, view in views.items()}
+
+
+class Shift:
+    """How one view of the pool differs from the training data, beyond what a change of class mix explains.
+
+    `strength` runs from 0, for a pool that could be a few more of the training speakers, towards 1.
+    """
+
+    def __init__(
+        self,
+        training: Any,
+        y: np.ndarray,
+        groups: np.ndarray | None,
+        pool: Any,
+        pool_groups: np.ndarray | None,
+    ) -> None:
+        table = _summary(training)
+        self._tabular, self._n_pool = is_table(pool), len(pool)
+        self._source, self._target = Scaler.fit(table), Scaler.fit(_summary(pool))
+        self._usable = (self._source.span > 0) & (self._target.span > 0)
+        standard = self._source.transform(table)
+        self._means, self._squares = _means_by(standard, y), _means_by(standard**2, y)
+        distance = self._distance(self._source.transform(self._target.mean))
+        chance = (
+            _CHANCE_MARGIN * self._chance(standard - self._means[y], groups, pool_groups) + _LEAST_DISTANCE
+        )
+        self.strength = float(max(0, 1 - (chance / max(distance, 1e-12)) ** 2))
+
+    def rescaling(self, shares: np.ndarray) -> Rescaling:
+        """Give the pool the mean and spread that training data with these class shares would have."""
+        mean = shares @ self._means
+        spread = np.sqrt(np.maximum(shares @ self._squares - mean**2, 1e-6)) * self._source.scale
+        trust = self._usable * self.strength
+        # A spectrogram's summary says nothing of its spread, and a small pool little.
+        scale = (spread / self._target.scale) ** (trust * self._tabular * self._n_pool / (self._n_pool + 20))
+        move = trust * (mean * self._source.scale + self._source.mean - self._target.mean)
+        return Rescaling(scale, self._target.mean * (1 - scale) + move)
+
+    def _distance(self, mean: np.ndarray) -> float:
+        """Mean squared distance per column from the nearest mixture of the class means."""
+        gaps = (self._means - mean).T * self._usable[:, None] / np.sqrt(max(self._usable.sum(), 1))
+        summing_to_one = np.vstack([gaps, np.full(len(self._means), 100)])
+        return float(nnls(summing_to_one, np.append(np.zeros(len(gaps)), 100))[1] ** 2)
+
+    def _chance(
+        self, residuals: np.ndarray, groups: np.ndarray | None, pool_groups: np.ndarray | None
+    ) -> float:
+        """The distance expected of a pool from the same setting, with as few groups as this one."""
+        groups = np.arange(len(residuals)) if groups is None else groups
+        offsets = _means_by(residuals, groups)
+        alike = max(1, self._n_pool * len(offsets) / len(residuals))
+        n_pool_groups = alike if pool_groups is None else len(np.unique(pool_groups))
+        between = np.mean(offsets**2) * (1 / n_pool_groups + 1 / len(offsets))
+        return float(max(between, np.mean(residuals**2) * (1 / self._n_pool + 1 / len(residuals))))
+
+
+def _means_by(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    return pd.DataFrame(table, copy=False).groupby(keys).mean().to_numpy()
+
+
+def _summary(view: Any) -> np.ndarray:
+    """A table as it is; a spectrogram's mean in each band."""
+    if is_table(view):
+        return np.asarray(view)
+    batches = np.split(np.arange(len(view)), range(_BATCH, len(view), _BATCH))
+    return np.concatenate([view[rows].mean(axis=-1, dtype=float).reshape(len(rows), -1) for rows in batches])
