@@ -1,14 +1,14 @@
 """The five classifiers beside Debian's Weka: agreement, accuracy and CPU time in 3-fold cross-validation.
 
-    python experiments/against_weka.py TABLE.parquet...
+    python experiments/against_weka.py TABLE.parquet... [--only rules.JRip ...]
 
 A table has a `label` column, perhaps a `group` column, and numeric features.
 """
 
+import argparse
 import re
 import resource
 import subprocess
-import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -64,14 +64,14 @@ def measure(name: str, X: np.ndarray, test: np.ndarray, y: np.ndarray, truth: np
     }
 
 
-def main(paths: list[Path]) -> None:
+def main(paths: list[Path], names: list[str]) -> None:
     rows = {}
     for path in paths:
         table = pd.read_parquet(path)
         y = np.unique(table["label"], return_inverse=True)[1]
         X = table.drop(columns=["label", "group"], errors="ignore").to_numpy(float)
         for fold, (train, test) in enumerate(grouped_folds(y, table.get("group"), 3, seed=0)):
-            for name in PAIRS:
+            for name in names:
                 rows[name, path.stem, fold] = measure(name, X[train], X[test], y[train], y[test])
     results = pd.DataFrame(rows).T
     for levels in ([0, 1], 0):
@@ -79,4 +79,8 @@ def main(paths: list[Path]) -> None:
 
 
 if __name__ == "__main__":
-    main([Path(argument) for argument in sys.argv[1:]])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="+", type=Path)
+    parser.add_argument("--only", nargs="+", choices=PAIRS, default=list(PAIRS))
+    arguments = parser.parse_args()
+    main(arguments.tables, arguments.only)

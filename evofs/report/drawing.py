@@ -13,7 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
-from evofs.report.wording import Result, printable
+from evofs.core.text import printable
+from evofs.report.wording import Result
 
 Plot = Callable[[Result], Axes]
 

@@ -8,8 +8,8 @@ from string import Template
 import pandas as pd
 
 from evofs.core.spreadsheet import write_table
+from evofs.core.text import printable
 from evofs.report.table import Cell, Column, Table
-from evofs.report.wording import printable
 
 # The colon, the at sign and the dot of www. would turn an address into a link.
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&~$:@]|(?<=www)\.", re.IGNORECASE)

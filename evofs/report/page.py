@@ -10,21 +10,27 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from evofs.core.storage import atomically
+from evofs.core.text import printable
 from evofs.report import drawing
 from evofs.report.export import write_formats
 from evofs.report.finding import finding, protocol
 from evofs.report.sections import Section, sections
 from evofs.report.table import Table
-from evofs.report.wording import Result, printable
+from evofs.report.wording import Result
 
 _MOST_ROWS = 200
 _MOST_COLUMNS = 40
+_OWN_FILE = re.compile(
+    "(scores|uar|accuracy|macro_f1|methods|tests|curve|features|confusion|groups|front|network|operators"
+    r"|gain|steps|members|pseudo_labels|parts)\.(svg|csv|md|tex)"
+)
 
 
 def write_report(result: Result, folder: Path) -> Path:
     """Write `report.html`, and the figures and tables under `report/`. Return the page's path."""
     files = folder / "report"
     files.mkdir(parents=True, exist_ok=True)
+    _remove_earlier_files(files)
     templates = Environment(
         loader=PackageLoader("evofs.report", "."),
         autoescape=True,
@@ -42,6 +48,13 @@ def write_report(result: Result, folder: Path) -> Path:
     with atomically(folder / "report.html") as scratch:
         scratch.write_text(page, encoding="utf-8")
     return folder / "report.html"
+
+
+def _remove_earlier_files(folder: Path) -> None:
+    """An earlier run may have had figures that this one lacks. What the user put beside them stays."""
+    for path in folder.iterdir():
+        if _OWN_FILE.fullmatch(path.name):
+            path.unlink()
 
 
 def _written(section: Section, result: Result, folder: Path) -> dict[str, Any]:

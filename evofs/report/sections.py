@@ -26,11 +26,13 @@ def sections(result: Result) -> list[Section]:
 
 
 def _scores(result: Result) -> Iterator[Section]:
+    averaged = (
+        " averaged over the classifiers that all methods share" if result["command"] == "compare" else ""
+    )
     yield Section(
         "Scores",
-        "UAR averaged over the classifiers that all methods share, with 95% intervals. "
-        "In brackets is the mean number of features.",
-        selection_plots.methods,
+        f"UAR{averaged}, with 95% intervals. In brackets is the mean number of features.",
+        selection_plots.scores,
         [selection_tables.score_grid(result, "uar"), selection_tables.methods(result)],
         [selection_tables.score_grid(result, metric) for metric in ("accuracy", "macro_f1")]
         + [selection_tables.scores(result)],

@@ -26,20 +26,22 @@ from evofs.report.drawing import (
     row_axes,
 )
 from evofs.report.selection_tables import ranked_features
-from evofs.report.wording import Result, amount, method_name, percent
+from evofs.report.wording import Result, amount, classifier_name, method_name, percent
 
 MOST_FEATURES = 40
 _UAR = "Held-out UAR (%)"
 
 
-def methods(result: Result) -> Axes:
-    rows = sorted(result["methods"], key=lambda row: -row["uar"])
-    axes = row_axes(
-        [f"{method_name(row['method'])} ({amount(row['n_features'])})" for row in rows], xlabel=_UAR
+def scores(result: Result) -> Axes:
+    """Each score of a selection; a comparison has too many, so there each method's mean."""
+    rows = sorted(
+        result["scores" if result["command"] == "select" else "methods"], key=lambda row: -row["uar"]
     )
+    evolved = {row["method"] for row in result["methods"] if row["evolved"]}
+    axes = row_axes([_score_name(row) for row in rows], xlabel=_UAR)
     entries: dict[str, Artist] = {}
     for place, row in enumerate(rows):
-        colour, kind = (BLUE, "evolved") if row["evolved"] else (GREY, "baseline")
+        colour, kind = (BLUE, "evolved") if row["method"] in evolved else (GREY, "baseline")
         ends = 100 * np.array(row["uar_interval"])
         axes.plot(ends, [place, place], color=colour, linewidth=2)
         (entries[kind],) = axes.plot(100 * row["uar"], place, "o", color=colour)
@@ -48,6 +50,11 @@ def methods(result: Result) -> Axes:
     axes.margins(x=0.1)
     legend(axes, [*((entries[kind], kind) for kind in sorted(entries, reverse=True)), guessing])
     return axes
+
+
+def _score_name(row: Result) -> str:
+    judge = f", {classifier_name(row['classifier'])}" if "classifier" in row else ""
+    return f"{method_name(row['method'])}{judge} ({amount(row['n_features'])})"
 
 
 def curve(result: Result) -> Axes:

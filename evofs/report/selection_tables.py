@@ -49,7 +49,7 @@ def methods(result: Result) -> Table:
         *score_columns(rows, "uar"),
         column("Stability", rows, "stability", "{:z.2f}".format),
         column("Candidates", rows, "evaluations", "{:,.0f}".format),
-        column("Seconds", rows, "seconds", "{:.2f}".format),
+        column("Seconds", rows, "seconds", lambda seconds: "< 0.01" if seconds < 0.01 else f"{seconds:.2f}"),
     ]
     caption = (
         "UAR is in percent, averaged over the classifiers that all methods share. Stability is 1 when every "
@@ -131,7 +131,10 @@ def front(result: Result) -> Table:
         column("Correlation", rows, "correlation", "{:.2f}".format),
         column("Chosen", rows, "chosen", tick),
     ]
-    caption = "The search on all rows. Correlation is the largest between two of a network's inputs."
+    caption = (
+        "From the search on all rows. One network is chosen for MCGP; the ensemble joins several. "
+        "Correlation is the largest between two inputs."
+    )
     return Table(
         "front",
         "The front",

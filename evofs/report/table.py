@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from evofs.report.wording import METRICS, interval, percent, printable
+from evofs.core.text import printable
+from evofs.report.wording import METRICS, interval, percent
 
 
 class Cell(NamedTuple):

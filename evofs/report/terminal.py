@@ -9,10 +9,11 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from evofs.core.text import printable
 from evofs.report import selection_tables, spel_tables
 from evofs.report.finding import finding, protocol
 from evofs.report.table import Column, Table, column
-from evofs.report.wording import Result, counted, method_name, printable
+from evofs.report.wording import Result, counted, method_name
 
 _MOST_ROWS = 12
 _GAP = 2
@@ -20,14 +21,7 @@ _COLOURS = {"better": "bold green", "worse": "bold red"}
 
 
 def show(result: Result, console: Console) -> None:
-    """Print the result of select, compare, spel or extract, with its notes and skipped files."""
-    if "protocol" not in result:
-        _print_remarks(result, console)
-        _print(
-            f"Extracted {counted(result['features'], 'feature')} for {counted(result['rows'], 'row')}.",
-            console,
-        )
-        return
+    """Print the result of select, compare or spel, with its notes and skipped files."""
     tables = {"select": _select_tables, "compare": _compare_tables, "spel": _spel_tables}[result["command"]]
     for table in filter(len, tables(result)):
         _print_table(table, console)
@@ -130,7 +124,7 @@ def _fitting(columns: Sequence[Column], width: int) -> Iterator[list[Column]]:
 
 def _print_remarks(result: Result, console: Console) -> None:
     skipped = result["skipped"]
-    remarks = [f"Note: {note}" for note in result.get("notes", ())]
+    remarks = [f"Note: {note}" for note in result["notes"]]
     remarks += [f"Skipped {each['file']}: {each['reason']}" for each in skipped[:_MOST_ROWS]]
     if len(skipped) > _MOST_ROWS:
         remarks.append(f"Skipped {len(skipped):,} files in all; --json lists them.")

@@ -1,6 +1,5 @@
 """How names and numbers read, wherever a result is shown."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,14 +36,6 @@ _CLASSIFIERS = {
     "mean": "mean of classifiers",
 }
 METRICS = {"uar": "UAR", "accuracy": "Accuracy", "macro_f1": "Macro-F1", "wlrap": "WLRAP"}
-
-# What would steer a terminal, reorder the text around it, or make an SVG or UTF-8 file invalid.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def printable(text: object) -> str:
-    """The text with its control characters spelt out."""
-    return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
 def method_name(method: str) -> str:

@@ -1,4 +1,5 @@
 import re
+import shutil
 from base64 import b64decode
 from xml.etree import ElementTree
 
@@ -9,7 +10,7 @@ from evofs.report import drawing, network_plot, selection_plots, spel_plots
 from evofs.report.finding import finding
 from evofs.report.page import write_report
 
-SELECTION_FIGURES = {"methods", "curve", "features", "confusion", "groups", "front", "network", "operators"}
+SELECTION_FIGURES = {"scores", "curve", "features", "confusion", "groups", "front", "network", "operators"}
 
 
 def stems(folder, ending):
@@ -57,10 +58,18 @@ def test_the_users_matplotlib_settings_change_nothing(folder, selection, tmp_pat
     assert page.read_bytes() == (folder / "report.html").read_bytes()
 
 
+def test_a_new_report_replaces_the_old_and_spares_the_users_files(folder, spel, tmp_path):
+    write_report(spel(), tmp_path)
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "report" / "mine.svg").touch()
+    write_report(spel(gain=None) | {"steps": [], "kept_step": 0}, tmp_path)
+    assert {path.stem for path in (tmp_path / "report").iterdir()} == {"members", "parts", "mine"}
+
+
 def test_baselines_alone_and_no_groups(selection, tmp_path):
     result = selection("compare") | {"search": None, "tests": [], "chosen": {}, "per_group": []}
     write_report(result, tmp_path)
-    assert stems(tmp_path, "svg") == {"methods", "curve", "confusion"}
+    assert stems(tmp_path, "svg") == {"scores", "curve", "confusion"}
 
 
 @pytest.mark.parametrize(

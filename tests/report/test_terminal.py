@@ -58,12 +58,11 @@ def test_spel_shows_its_steps_and_metric(spel):
     assert "not measured" in shown(spel(gain=None))
 
 
-def test_extract_counts_what_it_does_not_list():
+def test_many_skipped_files_are_counted(selection):
     skipped = [{"file": f"{number}.wav", "reason": "it is empty"} for number in range(500)]
-    text = shown({"rows": 1200, "features": 45, "skipped": skipped})
-    assert "45 features for 1,200 rows" in text
+    text = shown(selection() | {"skipped": skipped})
     assert "500 files" in text
-    assert len(text.splitlines()) < 20
+    assert text.count(".wav") < 20
 
 
 def test_the_terminal_needs_no_heavy_library():

@@ -9,7 +9,6 @@ from evofs.baselines.classifiers.base import VotingBase, sorted_rows
 from evofs.baselines.classifiers.description import Coding
 from evofs.baselines.classifiers.rules import Rule, covers, grow
 
-_PRUNING_SHARE = 1 / 3
 _SURPLUS_BITS = 64
 _REVISIONS = 2
 
@@ -105,10 +104,11 @@ class _ClassRules:
         return max((rule[:size] for size in range(len(rule) + 1)), key=worth)
 
     def _split(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Two thirds of the positive and of the negative rows to grow on, and the rest to prune on."""
         pruning = np.zeros_like(rows)
         for side in (self.positive, ~self.positive):
             members = self.rng.permutation(np.flatnonzero(rows & side))
-            pruning[members[: round(len(members) * _PRUNING_SHARE)]] = True
+            pruning[members[: len(members) // 3]] = True
         return rows & ~pruning, pruning
 
     def _bits(self, rules: list[Rule]) -> float:

@@ -15,7 +15,7 @@ class Condition(NamedTuple):
 
     def holds(self, X: np.ndarray) -> np.ndarray:
         values = X[:, self.column]
-        return values <= self.threshold if self.at_most else values >= self.threshold
+        return values <= self.threshold if self.at_most else values > self.threshold
 
 
 Rule = tuple[Condition, ...]
@@ -69,8 +69,7 @@ def _best_condition(X: np.ndarray, order: np.ndarray, positive: np.ndarray) -> t
             if max(low_gain, high_gain) > most:
                 low, high = X[rows[place - 1], column], X[rows[place], column]
                 if low < high:
-                    most = max(low_gain, high_gain)
-                    best = (
-                        (column, True, low, below) if low_gain > high_gain else (column, False, high, above)
-                    )
+                    most, at_most = max(low_gain, high_gain), low_gain > high_gain
+                    middle = low / 2 + high / 2  # rounds up to `high` when the two are neighbouring floats
+                    best = (column, at_most, middle if middle < high else low, below if at_most else above)
     return best

@@ -61,7 +61,15 @@ def test_rule_learners_find_a_planted_conjunction():
     y = X[:, 2] & X[:, 5]
     assert DecisionTable().fit(X, y).columns_.tolist() == [2, 5]
     (rule,) = JRip(random_state=0).fit(X, y).rules_
-    assert sorted(rule) == [(2, False, 1), (5, False, 1)]
+    assert sorted(rule) == [(2, False, 0.5), (5, False, 0.5)]
+
+
+@pytest.mark.parametrize("low", [0.3, 0.1 + 0.2])
+def test_jrip_parts_neighbouring_floats(low):
+    y = np.arange(30) % 3 == 0
+    for values in ([low, np.nextafter(low, 1)], [np.nextafter(low, 1), low]):
+        X = np.array(values)[y.astype(int), None]
+        assert JRip(random_state=0).fit(X, y).score(X, y) == 1
 
 
 def test_binning_cuts_between_classes_and_leaves_noise_whole():
