@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-import joblib
+import cloudpickle
+import numpy as np
 
 from evofs.core.errors import EvofsError, require
+from evofs.core.parcels import pack, unpack
 from evofs.core.storage import State
 from evofs.core.workers import Finished, Task, run_alone
 
@@ -21,20 +23,20 @@ _TURN = threading.Lock()
 
 
 @dataclass(frozen=True, repr=False)
-class _Parcel:
-    """Keeps Dask from searching lists and dicts for tasks and keys of its own."""
+class _Boxed:
+    """Dask would send a bare array in C order, and another order gives sums other last digits."""
 
-    content: Any
+    array: np.ndarray
 
 
 class Cluster:
-    """A connection to a scheduler, and the shared data that its workers hold from the last call."""
+    """A connection to a scheduler. Its workers keep each large array for as long as this process does."""
 
     def __init__(self, address: str, progress: Callable[[str, int, int], None]) -> None:
         self._dask = require("distributed", "cluster")
         self._address = address
         self._progress = progress
-        self._held: dict[str, Any] = {}
+        self._sent: dict[str, tuple[weakref.ref, Any]] = {}
         try:
             self._client = self._dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -51,7 +53,7 @@ class Cluster:
                     yield name, state
                 return
             except (CancelledError, self._dask.comm.CommClosedError):
-                self._held.clear()
+                self._sent.clear()
                 if self._client.status != "running":
                     break
             except self._dask.KilledWorker as error:
@@ -61,24 +63,31 @@ class Cluster:
         raise EvofsError(f"The Dask cluster at {self._address} was lost.")
 
     def _attempt(self, function: Task, tasks: Mapping[str, Any], shared: Any) -> Finished:
-        data = self._send(shared)
+        self._meet_workers()
+        rest, arrays = pack((function, shared))
+        common = self._scatter(rest), self._send(arrays)
+        # Tasks travel as bytes, or Dask would search their lists and dicts for tasks of its own.
         names = {
-            self._client.submit(_take_turn, function, data, _Parcel(task), pure=False): name
+            self._client.submit(_take_turn, *common, cloudpickle.dumps(task), pure=False): name
             for name, task in tasks.items()
         }
         try:
             for future in self._dask.as_completed(names, loop=self._client.loop):
-                yield names.pop(future), future.result()
+                state = future.result()
+                yield names.pop(future), state
         finally:
             for future in names:
                 future.release()
 
-    def _send(self, shared: Any) -> Any:
-        key = joblib.hash(shared)
-        if key not in self._held:
-            self._meet_workers()
-            self._held = {key: self._client.scatter(_Parcel(shared), broadcast=True, hash=False)}
-        return self._held[key]
+    def _send(self, arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
+        self._sent = {key: sent for key, sent in self._sent.items() if key in arrays or sent[0]() is not None}
+        for key, array in arrays.items():
+            future = self._sent[key][1] if key in self._sent else self._scatter(_Boxed(np.asarray(array)))
+            self._sent[key] = weakref.ref(array), future
+        return {key: self._sent[key][1] for key in arrays}
+
+    def _scatter(self, content: Any) -> Any:
+        return self._client.scatter([content], broadcast=True, hash=False)[0]
 
     def _meet_workers(self) -> None:
         if not self._client.nthreads():
@@ -87,10 +96,12 @@ class Cluster:
             self._progress("Waiting for a Dask worker", 1, 1)
         ours = version("evofs")
         for worker, theirs in self._client.run(version, "evofs", on_error="return").items():
+            # An OSError is a worker that has just died, which is no reason to stop.
             if theirs != ours and not isinstance(theirs, OSError):
                 raise EvofsError(f"The Dask worker at {worker} needs evofs {ours} (found: {theirs}).")
 
 
-def _take_turn(function: Task, shared: _Parcel, task: _Parcel) -> State:
+def _take_turn(rest: bytes, boxes: Mapping[str, _Boxed], task: bytes) -> State:
+    function, shared = unpack(rest, {key: box.array for key, box in boxes.items()})
     with _TURN:
-        return run_alone(function, shared.content, task.content)
+        return run_alone(function, shared, cloudpickle.loads(task))

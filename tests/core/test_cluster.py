@@ -5,7 +5,6 @@ import os
 import signal
 import socket
 import time
-import uuid
 
 import numpy as np
 import pytest
@@ -44,31 +43,26 @@ def test_a_cluster_gives_the_local_result(runner):
     def project(shared, seed):
         return {"sum": (shared["X"] @ np.random.default_rng(seed).normal(size=50), "x")}
 
-    shared = {"X": np.random.default_rng(0).normal(size=(200, 50))}
+    shared = {"X": np.random.default_rng(0).normal(size=(50, 3000)).T}
     np.testing.assert_equal(
         runner.map("a", project, TASKS, shared), Runner().map("a", project, TASKS, shared)
     )
 
 
-def test_shared_data_reaches_each_worker_once_across_stages(runner):
-    class Stamped:
-        """Gets a new stamp whenever it is unpickled."""
-
-        def __reduce__(self):
-            return uuid.uuid4, ()
-
-    def look(stamp, task):
+def test_a_large_array_reaches_each_worker_once_across_stages(runner):
+    def look(shared, task):
         time.sleep(0.05)
-        return {"worker": os.getpid(), "stamp": str(stamp)}
+        return {"worker": os.getpid(), "address": shared["X"].ctypes.data, "step": shared["step"]}
 
-    shared = Stamped()
-    seen = [each for stage in "ab" for each in runner.map(stage, look, TASKS, shared).values()]
+    X = np.ones(200_000)
+    seen = [each for n in (1, 2) for each in runner.map(str(n), look, TASKS, {"X": X, "step": n}).values()]
+    assert [each["step"] for each in seen] == [1] * 8 + [2] * 8
     assert len({each["worker"] for each in seen}) == 2
-    assert len({(each["worker"], each["stamp"]) for each in seen}) == 2
+    assert len({(each["worker"], each["address"]) for each in seen}) == 2
 
 
 def test_changed_shared_data_is_sent_again(runner):
-    shared = np.zeros(3)
+    shared = np.zeros(200_000)
     for value in (1.0, 2.0):
         shared[0] = value
         assert runner.map(str(value), lambda data, task: {"x": data[0]}, {"a": 0}, shared) == {
@@ -104,9 +98,11 @@ def test_killed_workers_change_nothing(runner, local_cluster, tmp_path, every_wo
             struck.touch()
             for pid in [pid for pid in pids if every_worker and pid != os.getpid()] + [os.getpid()]:
                 os.kill(pid, signal.SIGKILL)
-        return {"x": shared * task}
+        return {"x": shared[0] * task}
 
-    assert runner.map("double", double, TASKS, 2) == {name: {"x": 2 * task} for name, task in TASKS.items()}
+    assert runner.map("double", double, TASKS, np.full(200_000, 2)) == {
+        name: {"x": 2 * task} for name, task in TASKS.items()
+    }
     assert struck.exists()
 
 

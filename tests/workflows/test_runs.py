@@ -152,7 +152,7 @@ def test_a_record_that_cannot_be_trusted_is_refused(interrupted, edit, cause):
 
 
 def test_a_run_is_never_overwritten_unasked(interrupted):
-    with pytest.raises(EvofsError, match="unfinished run. Add --resume"):
+    with pytest.raises(EvofsError, match="Add --resume to finish"):
         job(interrupted)
     job(interrupted, resume=True)
     with pytest.raises(EvofsError, match="already holds a finished run"):
