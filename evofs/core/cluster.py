@@ -22,11 +22,14 @@ _ATTEMPTS = 4
 _TURN = threading.Lock()
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(repr=False)
 class _Boxed:
-    """Dask would send a bare array in C order, and another order gives sums other last digits."""
+    """An array off the wire may be misaligned. NumPy would sum it slowly, and with other last digits."""
 
     array: np.ndarray
+
+    def __setstate__(self, state: dict[str, np.ndarray]) -> None:
+        self.array = np.require(state["array"], requirements=["ALIGNED", "WRITEABLE"])
 
 
 class Cluster:
