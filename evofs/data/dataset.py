@@ -1,6 +1,7 @@
 """The one type that every reader returns."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,13 +16,15 @@ class Dataset:
     edge), `id`, `label` (text; missing means unlabelled), `group` and `fold` (text), `split` (train,
     validation or test) and `digest` (the same for rows with the same content; audio gets it in extraction).
     Annotated recordings add `present`, which is false where the label is confirmed absent. `features` holds
-    float columns, NaN where missing, and is None for audio that has not been through extraction.
+    float columns, NaN where missing, and is None for audio that has not been through extraction. `recipes`
+    are the saved states of the recipes behind a table that evofs extracted.
     """
 
     rows: pd.DataFrame
     features: pd.DataFrame | None = None
     notes: list[str] = field(default_factory=list)
     skipped: list[dict[str, str]] = field(default_factory=list)
+    recipes: list[dict[str, Any]] = field(default_factory=list)
 
     def take(self, keep: ArrayLike) -> "Dataset":
         """The rows at these positions, or where this mask is true."""

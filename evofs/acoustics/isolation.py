@@ -1,0 +1,122 @@
+"""Measuring in a child process, so that a clip that crashes or hangs native code costs only itself.
+
+A pool would not do: one dead worker breaks it, and Dask's workers may not start one. The pickles here pass
+only between a process and its own child.
+"""
+
+import faulthandler
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evofs.acoustics.measure import Clip, Measurement, Measurer, measure_clip, measurer_for
+from evofs.acoustics.recipes import Recipe
+from evofs.core.errors import EvofsError
+
+# For one piece of audio.
+_PATIENCE_SECONDS = 600
+# An idle child exits, to give its memory back.
+_IDLE_SECONDS = 20
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+_COMMAND = [sys.executable, "-P", "-c", "from evofs.acoustics.isolation import serve; serve()"]
+_own = threading.local()
+
+
+class Job(NamedTuple):
+    """What to measure with. The child keeps its measurer for as long as `key` stays the same."""
+
+    recipe: Recipe
+    device: str | None
+    key: str
+
+
+def columns_of(job: Job) -> tuple[str, ...]:
+    columns = _ask((job, None))
+    if columns is None:
+        raise EvofsError(f"The process for {job.recipe.name} died as it started. Is there enough memory?")
+    return columns
+
+
+def measure_isolated(job: Job, clip: Clip) -> Measurement:
+    return _ask((job, clip)) or Measurement(problem=f"it crashed or hung {job.recipe.name}")
+
+
+def _ask(request: tuple) -> Any:
+    """Return the child's answer, or None if it dies twice. Once may be its idle exit, or a suspended laptop."""
+    for _ in range(2):
+        if not getattr(_own, "child", None):
+            _own.child = _start()
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
+            answer = _exchange(_own.child, request)
+            if isinstance(answer, EvofsError):
+                raise answer
+            return answer
+    return None
+
+
+def _start() -> subprocess.Popen:
+    environment = os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    return subprocess.Popen(_COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+
+
+def _exchange(child: Any, request: tuple) -> Any:
+    try:
+        child.stdin.write(pickle.dumps(request))
+        child.stdin.flush()
+        return pickle.load(child.stdout)
+    except BaseException:
+        _own.child = None
+        child.kill()
+        child.communicate()
+        raise
+
+
+def serve() -> None:
+    """Answer requests until the parent closes the pipe."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    answers = os.dup(1)
+    # Whatever a library prints must stay out of the answers.
+    os.dup2(2, 1)
+    # faulthandler's watchdog needs no GIL, so it ends a hang in native code too.
+    allow = partial(faulthandler.dump_traceback_later, exit=True, file=os.open(os.devnull, os.O_WRONLY))
+    loaded: dict[str, Measurer] = {}
+    with suppress(EOFError, BrokenPipeError), os.fdopen(answers, "wb") as pipe:
+        while True:
+            allow(_IDLE_SECONDS)
+            request = pickle.load(sys.stdin.buffer)
+            faulthandler.cancel_dump_traceback_later()
+            pipe.write(pickle.dumps(_answer(loaded, allow, *request)))
+            pipe.flush()
+
+
+def _answer(loaded: dict[str, Measurer], allow: Callable, job: Job, clip: Clip | None) -> Any:
+    try:
+        if job.key not in loaded:
+            loaded.clear()
+            loaded[job.key] = measurer_for(job.recipe, job.device)
+        return loaded[job.key].columns if clip is None else _watched(clip, loaded[job.key], job.recipe, allow)
+    except EvofsError as error:
+        return error
+
+
+def _watched(clip: Clip, measurer: Measurer, recipe: Recipe, allow: Callable) -> Measurement:
+    def measure(piece: np.ndarray) -> np.ndarray:
+        allow(_PATIENCE_SECONDS)
+        return measurer(piece)
+
+    allow(_PATIENCE_SECONDS)
+    try:
+        return measure_clip(clip, measure, recipe.rate)
+    except EvofsError:
+        raise
+    except Exception as error:  # Praat, openSMILE and torch each have their own.
+        return Measurement(problem=f"{recipe.name} failed on it: {' '.join(str(error).split())}")

@@ -1,0 +1,120 @@
+"""A table as a dataset: of features, or of the audio that it lists."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from evofs.core.errors import EvofsError
+from evofs.core.wording import listed
+from evofs.data.cells import as_text, parse_numbers
+from evofs.data.dataset import Dataset
+from evofs.data.encoding import encode, encode_as, row_digests
+from evofs.data.files import Recordings, is_audio
+from evofs.data.labelling import described, table_roles, with_labels_file, with_pattern
+from evofs.data.provenance import with_provenance
+from evofs.data.remarks import remarks
+from evofs.data.roles import ignored_columns, is_bookkeeping, plain
+from evofs.data.settling import settled
+from evofs.data.source import Source
+from evofs.data.table import Table
+
+# Numbers that manifests carry beside their audio.
+_METADATA = (
+    *("duration", "length", "seconds", "age", "valence", "arousal", "dominance", "activation", "confidence"),
+    *("agreement", "rating", "score", "weight", "snr", "lat", "lon", "fmin", "fmax", "lowfreq", "highfreq"),
+)
+_MOST_METADATA = 12
+
+
+def from_table(
+    table: Table, source: Source, labelled: bool, audio: bool, columns: Sequence[str] | None
+) -> Dataset:
+    roles = _roles(table, source)
+    ignored = ignored_columns(list(table.frame.columns), source)
+    others = table.frame.drop(columns=list(roles.values()))
+    aside = [name for name in others.columns if name in ignored or is_bookkeeping(name)]
+    dataset = _labelled(described(table, roles, source), table, source)
+    dataset = replace(dataset, rows=dataset.rows.assign(place=np.arange(len(others))))
+    dataset = settled(dataset, source, labelled, list(table.frame.columns))
+    places = dataset.rows.pop("place").to_numpy(int)
+    candidates = others.drop(columns=aside).iloc[places]
+    if _lists_audio(dataset, candidates, table, audio, columns):
+        return _manifest(dataset, source).noting(*_set_aside(list(others.columns)))
+    if columns is not None:
+        return _with_features(dataset, encode_as(table.frame.iloc[places], table.decimal, columns), table)
+    features, unusable = encode(candidates, table.decimal)
+    if not features.shape[1]:
+        raise EvofsError(f"{source} has no features, and no column of audio files called `file`.")
+    named = [roles[role] for role in ("id", "fold", "split") if role in roles]
+    return _with_features(dataset.noting(*_set_aside(named + aside + unusable)), features, table)
+
+
+def _roles(table: Table, source: Source) -> dict[str, str]:
+    """A column of audio files gives itself away by its endings, whatever its name."""
+    roles = table_roles(table, source)
+    if "file" in roles:
+        return roles
+    head = table.frame.head(3).drop(columns=list(roles.values())).select_dtypes(exclude="number")
+    for name in head.columns[:20]:
+        if len(head) and all(is_audio(text or "") for text in as_text(head[name])):
+            renamed = table_roles(
+                replace(table, frame=table.frame.head(0).rename(columns={name: "file"})), source
+            )
+            return renamed | {"file": name}
+    return roles
+
+
+def _labelled(dataset: Dataset, table: Table, source: Source) -> Dataset:
+    if source.pattern:
+        names = dataset.rows.filter(["file", "id"])
+        if not names.shape[1]:
+            raise EvofsError(f"--pattern reads names, and {source} has no `file`, `name` or `id` column.")
+        dataset = with_pattern(dataset, list(names.iloc[:, 0].fillna("")), source)
+    return with_labels_file(dataset, table.frame, source) if source.labels else dataset
+
+
+def _lists_audio(
+    dataset: Dataset, candidates: pd.DataFrame, table: Table, audio: bool, columns: Sequence[str] | None
+) -> bool:
+    """An extracted table names its files too, so the other columns decide, unless audio was asked for."""
+    if "file" not in dataset.rows:
+        return False
+    if columns is not None:
+        return audio and not set(columns) <= set(table.frame.columns)
+    if audio or not candidates.shape[1]:
+        return True
+    if candidates.shape[1] > _MOST_METADATA or not dataset.rows["file"].dropna().head(20).map(is_audio).any():
+        return False
+    unknown = [name for name in candidates.columns if not any(word in plain(name) for word in _METADATA)]
+    values = (value for name in unknown for value in parse_numbers(candidates[name], ".").values())
+    return not any(value and value % 1 > 0 for value in values)
+
+
+def _manifest(dataset: Dataset, source: Source) -> Dataset:
+    rows = dataset.rows
+    if (gaps := rows["file"].isna()).any():
+        raise EvofsError(f"Row {gaps.argmax() + 1} of {source} names no file.")
+    times = rows.reindex(columns=["start", "end"]).astype(float)
+    if (wrong := (times["end"] <= times["start"].fillna(0)) | (times["start"] < 0)).any():
+        start, end = times[wrong].iloc[0]
+        raise EvofsError(f"{source} has a segment from {start:g} to {end:g} s. It needs 0 ≤ start < end.")
+    recordings = Recordings(Path(source.root).expanduser() if source.root else Path(str(source.path)).parent)
+    paths = {name: recordings.locate(name) for name in rows["file"].unique()}
+    located = rows.assign(file=rows["file"].map(paths))
+    # Two spellings of one recording are one group.
+    if "group" in rows and rows["group"].equals(rows["file"]):
+        located["group"] = located["file"]
+    return replace(dataset, rows=located)
+
+
+def _with_features(dataset: Dataset, features: pd.DataFrame, table: Table) -> Dataset:
+    dataset = replace(dataset, rows=dataset.rows.assign(digest=row_digests(features)), features=features)
+    dataset = with_provenance(dataset, table.provenance)
+    return dataset.noting(*remarks(dataset))
+
+
+def _set_aside(names: list[str]) -> list[str]:
+    return [f"Set aside, as not features: {listed(names, 12)}."] if names else []
