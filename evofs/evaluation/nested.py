@@ -39,9 +39,7 @@ class Evidence:
 
 
 def cross_validate(study: Study, protocol: Protocol, runner: Runner) -> Evidence:
-    # A fold's seed depends on its place alone, so not on the methods, the workers or a resume.
-    seeds = np.random.SeedSequence(study.experiment.seed).generate_state(len(protocol.splits))
-    folds = [Fold(*split, int(seed)) for split, seed in zip(protocol.splits, seeds, strict=True)]
+    folds = [Fold(*split, _seed(study, n)) for n, split in enumerate(protocol.splits)]
     evolved, refit = _run_searches(study, folds, runner)
     budgets = [_budget(study, [trials[n] for trials in evolved.values()]) for n in range(len(folds))]
     trials = evolved | _run_baselines(study, folds, budgets, runner)
@@ -50,13 +48,18 @@ def cross_validate(study: Study, protocol: Protocol, runner: Runner) -> Evidence
     )
 
 
+def _seed(study: Study, place: int) -> int:
+    """A fold's seed depends on its place alone, so not on the methods, the workers or a resume."""
+    return (study.experiment.seed + place) % 2**32
+
+
 def _run_searches(
     study: Study, folds: list[Fold], runner: Runner
 ) -> tuple[dict[str, list[State]], State | None]:
     searches = study.experiment.searches
     if not searches:
         return {}, None
-    everything = Fold(np.arange(len(study.y)), np.arange(0), study.experiment.seed)
+    everything = Fold(np.arange(len(study.y)), np.arange(0), _seed(study, 0))
     tasks = {"all rows": (everything, next(iter(searches)))}
     tasks |= {f"{preset} {n}": (fold, preset) for preset in searches for n, fold in enumerate(folds)}
     done = runner.map("Evolving networks", try_search, tasks, study)

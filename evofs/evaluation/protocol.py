@@ -46,8 +46,10 @@ def plan_folds(
         protocol = _drawn(rows, n_folds, repeats, seed, noun)
         if given:
             protocol = protocol.noting(f"--folds was given, so {given.name} went unused.")
-        elif "split" in rows or "fold" in rows:
-            protocol = protocol.noting("The given split or folds hold no two labelled parts, so went unused.")
+        elif "split" in rows:
+            protocol = protocol.noting(
+                "The given split went unused, as it has no rows to train or to test on."
+            )
     for column in _LINKS:
         protocol = _purged(protocol, link_codes(rows, column), _LINKS[column])
     return _checking_classes(protocol, rows["label"].to_numpy())
@@ -61,20 +63,16 @@ def _given_split(rows: pd.DataFrame, repeats: int) -> Protocol | None:
         train, test = (np.flatnonzero(rows["split"].isin(parts)) for parts in (trained, [tested]))
         if len(train) and len(test):
             name = f"the given split ({len(train):,} rows to train, {len(test):,} {tested} rows)"
-            unused = len(rows) - len(train) - len(test)
-            notes = [f"The scores leave out {counted(unused, 'row')} with no split."] if unused else []
-            return Protocol(name, [[(train, test)]] * repeats, notes)
+            return Protocol(name, [[(train, test)]] * repeats)
     return None
 
 
 def _given_folds(rows: pd.DataFrame, repeats: int) -> Protocol | None:
-    if "fold" not in rows or rows["fold"].nunique() < 2:
+    if "fold" not in rows:
         return None
     folds = pd.factorize(rows["fold"], sort=True)[0]
     splits = [(np.flatnonzero(folds != n), np.flatnonzero(folds == n)) for n in range(folds.max() + 1)]
-    untested = int(np.sum(folds < 0))
-    notes = [f"{counted(untested, 'row')} with no fold served for training only."] if untested else []
-    return Protocol(f"the given {len(splits)} folds", [splits] * repeats, notes)
+    return Protocol(f"the given {len(splits)} folds", [splits] * repeats)
 
 
 def _naming_shared_groups(protocol: Protocol, rows: pd.DataFrame, noun: str) -> Protocol:
@@ -116,8 +114,7 @@ def _group_notes(rows: pd.DataFrame, noun: str) -> list[str]:
         return [unknown] if "file" in rows else []
     if group_codes(rows) is None:
         return [f"All rows have the same {noun}, so the scores do not show how a new one would fare."]
-    missing = int(rows["group"].isna().sum())
-    return [f"Rows with no {noun} ({missing:,}) were kept together, as one {noun}."] if missing else []
+    return []
 
 
 def _refuse_lone_classes(labels: np.ndarray, units: np.ndarray, unit: str) -> None:

@@ -83,7 +83,7 @@ class Bootstrap:
 
 
 def _units(n_rows: int, groups: ArrayLike | None, rng: np.random.Generator) -> np.ndarray:
-    units = np.zeros(1) if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+    units = np.zeros(1, int) if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
     if units.max() == 0:
         units = np.arange(n_rows)
     return rng.permutation(units.max() + 1)[units] % _MOST_UNITS

@@ -53,7 +53,7 @@ def _design(evidence: Evidence, rows: pd.DataFrame) -> State:
         "repeats": study.experiment.repeats,
         "seed": study.experiment.seed,
         "tested_rows": len(tested),
-        "groups": rows["group"].nunique(dropna=False) if "group" in rows else None,
+        "groups": rows["group"].nunique() if "group" in rows else None,
         "normalise": study.experiment.normalise,
         "max_features": study.max_features,
         "preset": study.experiment.preset,
@@ -102,7 +102,7 @@ def _per_group(evidence: Evidence, rows: pd.DataFrame, predicted: np.ndarray) ->
     if "group" not in rows:
         return []
     tested = evidence.protocol.tested
-    groups = rows["group"].iloc[tested].fillna("(unknown)")
+    groups = rows["group"].iloc[tested]
     truth = np.broadcast_to(evidence.study.y[tested], predicted.shape)
     table = []
     for group, members in sorted(groups.groupby(groups).indices.items()):

@@ -79,7 +79,7 @@ def try_search(study: Study, task: tuple[Fold, str]) -> State:
     start = perf_counter()
     fitted = _evolve(study, fold, preset)
     seconds = perf_counter() - start
-    selector = getattr(fitted, "selector_", fitted)
+    selector = fitted.selector_ if isinstance(fitted, MCGPEnsembleClassifier) else fitted
     if not len(fold.test):
         ensemble = fitted.reduced().to_state() if isinstance(fitted, MCGPEnsembleClassifier) else None
         columns = fitted.get_support(indices=True)

@@ -16,7 +16,15 @@ def group_codes(rows: pd.DataFrame) -> np.ndarray | None:
 
 def link_codes(rows: pd.DataFrame, column: str) -> np.ndarray:
     """Number the values of `file` or `digest`. A row with none is linked to nothing."""
-    codes = pd.factorize(rows[column])[0] if column in rows else np.full(len(rows), -1)
+    if column not in rows:
+        return np.arange(len(rows))
+    codes = pd.factorize(rows[column])[0]
+    if column == "file" and "start" not in rows:
+        # Whole clips of two speakers, or all clips, may share a name without sharing a recording.
+        codes = (
+            rows.groupby(rows.filter(["group", "file"]).columns.tolist()).ngroup().fillna(-1).to_numpy(int)
+        )
+        codes = codes if codes.any() else codes - 1
     return np.where(codes < 0, len(rows) + np.arange(len(rows)), codes)
 
 

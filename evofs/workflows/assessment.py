@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from evofs.acoustics.recipes import Recipe
+from evofs.core.errors import EvofsError
 from evofs.core.storage import State
 from evofs.core.tasks import Runner
 from evofs.data.dataset import Dataset
+from evofs.data.read import read_frame
 from evofs.data.source import Source
 from evofs.evaluation.experiment import NETWORKS, Experiment
 from evofs.evaluation.nested import Evidence, cross_validate
@@ -20,7 +22,7 @@ from evofs.evaluation.summary import summarise
 from evofs.workflows.extract import load_table
 from evofs.workflows.predictions import prediction_table
 
-Examples = Source | Path | str | pd.DataFrame | Dataset
+Examples: TypeAlias = Source | Path | str | pd.DataFrame | Dataset
 """Files to read, or a table in memory: a frame with a `label` column and perhaps `group`."""
 
 _SPEECH_CORPORA = ("berlin", "crema-d")
@@ -81,7 +83,9 @@ def _load(
 ) -> tuple[Dataset, list[Recipe]]:
     if isinstance(source, Source):
         return load_table(source, features, runner, device=device)
-    return source, []
+    if features:
+        raise EvofsError("A table in memory already holds its features. Leave out `features`.")
+    return read_frame(source) if isinstance(source, pd.DataFrame) else source, []
 
 
 def _names_speakers(source: Examples) -> bool:

@@ -78,7 +78,9 @@ def _most_chosen_first(columns: list[str], chosen: list[State]) -> list[str]:
 
 def _reduced_table(assessment: Assessment, selected: list[str]) -> pd.DataFrame:
     rows, features = assessment.dataset.rows, pd.DataFrame(assessment.dataset.features)
-    return pd.concat([rows.drop(columns="digest", errors="ignore"), features[selected]], axis="columns")
+    return pd.concat(
+        [rows.drop(columns=["digest", "present"], errors="ignore"), features[selected]], axis="columns"
+    )
 
 
 def _model(assessment: Assessment, ensemble: State, columns: list[str]) -> Model:

@@ -43,13 +43,22 @@ def test_default_protocols(columns, n_folds, name):
 def test_no_split_shares_a_group_a_recording_or_a_duplicate(seed, grouped, n_folds):
     rng = np.random.default_rng(seed)
     table = rows(
-        file=lambda i: i // 3, digest=lambda i: i, **({"group": lambda i: i // 10} if grouped else {})
+        file=lambda i: i // 3,
+        start=float,
+        digest=lambda i: i,
+        **({"group": lambda i: i // 10} if grouped else {}),
     )
     table.loc[rng.integers(120, size=4), "digest"] = table["digest"].to_numpy()[rng.integers(120, size=4)]
     protocol = plan_folds(table, n_folds, repeats=2, seed=seed)
     assert not any(shared(protocol, table[name].to_numpy()) for name in table.columns.drop("label"))
     for repeat in protocol.repeats:
         assert sorted(np.concatenate([test for _, test in repeat])) == list(range(120))
+
+
+@pytest.mark.parametrize("name", [lambda i: f"sentence{i % 12}.wav", lambda i: "unknown"])
+def test_clips_of_different_speakers_may_share_a_name(name):
+    protocol = plan_folds(rows(group=lambda i: i // 12, file=name))
+    assert (protocol.name, protocol.notes) == ("leave one group out (10 folds)", [])
 
 
 def test_repeats_draw_other_folds():
@@ -86,11 +95,9 @@ def test_given_folds_that_share_speakers_say_so_and_can_be_overruled():
     [
         ({"group": lambda i: i // 40}, 10, 3, "only 3 groups, so there are 3 folds"),
         ({"group": lambda i: "ann"}, None, 5, "same group"),
-        ({"group": lambda i: i // 40 or None}, None, 3, "no group (40)"),
         ({"split": lambda i: "train"}, None, 5, "went unused"),
-        ({"fold": lambda i: i // 40 or None}, None, 2, "40 rows with no fold"),
         ({"file": lambda i: i}, None, 5, "No speakers are known"),
-        ({"file": lambda i: "long.wav", "group": lambda i: i // 40}, None, 3, "optimistic"),
+        ({"file": lambda i: "long.wav", "start": float, "group": lambda i: i // 40}, None, 3, "optimistic"),
         (
             {"fold": lambda i: i // 40, "label": lambda i: "abc"[i % 2 if i else 2]},
             None,
@@ -122,5 +129,5 @@ def test_a_class_that_cannot_be_both_learned_and_tested_is_refused(columns, caus
 
 
 def test_units_join_speakers_who_share_a_clip_but_not_all_speakers():
-    table = rows(12, group=lambda i: i // 2, digest=lambda i: i % 11, file=lambda i: i % 2)
+    table = rows(12, group=lambda i: i // 2, digest=lambda i: i % 11, file=lambda i: i % 2, start=float)
     assert independent_units(table).tolist() == [0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 0, 0]
