@@ -10,9 +10,10 @@ from evofs.cli.compare import compare
 from evofs.cli.extract import extract
 from evofs.cli.predict import predict
 from evofs.cli.select import select
+from evofs.cli.spel import spel
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for each in (select, extract, compare, predict):
+for each in (select, extract, compare, spel, predict):
     app.command()(command(each))
 
 

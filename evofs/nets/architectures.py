@@ -1,5 +1,7 @@
 """Nets by name: `cnn`, or any of timm's."""
 
+from collections.abc import Sequence
+
 from torch import nn
 
 from evofs.core.errors import EvofsError, require, unknown
@@ -7,10 +9,11 @@ from evofs.nets.activations import ACTIVATIONS
 from evofs.nets.compact import CompactNet
 
 
-def check_architecture(name: str) -> None:
+def check_architecture(name: str, others: Sequence[str] = ()) -> None:
+    """`others` are further names that the user may have meant."""
     # timm takes seconds to import, so `cnn` does without it.
     if name != "cnn" and not require("timm", "deep").is_model(name):
-        raise unknown("architecture", name, ["cnn", *require("timm", "deep").list_models()])
+        raise unknown("architecture", name, [*others, "cnn", *require("timm", "deep").list_models()])
 
 
 def build_net(

@@ -13,6 +13,14 @@ def crop_time(images: np.ndarray, share: float, rng: np.random.Generator) -> np.
     return np.stack([image[..., start : start + width] for image, start in zip(doubled, starts, strict=True)])
 
 
+def shift_bands(images: torch.Tensor) -> torch.Tensor:
+    """Move each image up or down by up to a twentieth of its height, as another voice would."""
+    count, _, bands, _ = images.shape
+    shifts = torch.randint(-(bands // 20), bands // 20 + 1, (count, 1), device=images.device)
+    sources = (torch.arange(bands, device=images.device) + shifts).clamp(0, bands - 1)
+    return images[torch.arange(count, device=images.device)[:, None], :, sources].transpose(1, 2)
+
+
 def disturb(images: torch.Tensor) -> torch.Tensor:
     """Mask a band and a moment, and change the level and tilt as another microphone would."""
     count, _, bands, frames = images.shape

@@ -148,14 +148,13 @@ class SpectrogramClassifier(ClassifierMixin, BaseEstimator):
         if self.preset == "paper":
             epochs = self.step_epochs if self.bouts_ else self.epochs or 70
             return Schedule(epochs, self.batch_size or 16, self.learning_rate or 5e-4, plain=True, crop=1)
-        # A small corpus needs more passes to get enough updates.
-        epochs = self.step_epochs if self.bouts_ else self.epochs or int(np.clip(30_000 // clips, 30, 80))
+        # A small corpus needs more passes, and smaller batches, to get enough updates.
+        epochs = self.step_epochs if self.bouts_ else self.epochs or int(np.clip(30_000 // clips, 30, 100))
+        batch_size = self.batch_size or (16 if clips < 2000 else 32)
         rate = self.learning_rate or (3e-3 if self.architecture == "cnn" else 1e-3)
         # Only cnn pools over time in a way that suits crops, and a crop could miss a short event.
         crop = 0.6 if self.architecture == "cnn" and not self.multilabel_ else 1
-        return Schedule(
-            epochs, self.batch_size or 32, rate / 5 if self.bouts_ else rate, plain=False, crop=crop
-        )
+        return Schedule(epochs, batch_size, rate / 5 if self.bouts_ else rate, plain=False, crop=crop)
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from evofs.nets.augmentation import crop_time, disturb, mix_pairs
+from evofs.nets.augmentation import crop_time, disturb, mix_pairs, shift_bands
 from evofs.nets.hardware import low_precision, memory_layout
 
 _PREDICTION_VALUES = 2**20
@@ -92,7 +92,7 @@ class Trainer:
         wanted = torch.from_numpy(targets).to(self.device, non_blocking=True)
         if schedule.plain:
             return self._laid_out(self._standard(images)), wanted
-        inputs = disturb(self._standard(crop_time(images, schedule.crop, rng)))
+        inputs = disturb(shift_bands(self._standard(crop_time(images, schedule.crop, rng))))
         if not self.multilabel:
             inputs, wanted = mix_pairs(inputs, wanted, rng)
         return self._laid_out(inputs), wanted

@@ -18,9 +18,9 @@ from evofs.core.targets import encode_targets
 from evofs.core.tasks import Runner
 from evofs.spel.averaging import Average
 from evofs.spel.holdout import hold_out
-from evofs.spel.learners import class_probabilities, load_learner, save_learner
+from evofs.spel.learners import load_learner, save_learner
 from evofs.spel.loop import Course
-from evofs.spel.members import Labelled, Member, enlist
+from evofs.spel.members import Labelled, Member, ask, enlist, placed
 from evofs.spel.presets import Paced, as_published, safely
 from evofs.spel.rescaling import Rescaling, rescaled
 from evofs.spel.views import Views, aligned_views, as_views, column_names, count_rows
@@ -84,11 +84,13 @@ class SPELClassifier(ClassifierMixin, BaseEstimator):
         self._adopt(PRESETS[self.preset](members, course, self.step_size, self.n_steps))
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, device: str | None = None, runner: Runner | None = None) -> np.ndarray:
+        """`device` overrides the nets' own, and `runner` spreads the members over workers."""
         check_is_fitted(self)
         views = rescaled(aligned_views(X, self.columns_, "data"), self.rescalings_)
-        each = [class_probabilities(m.learner, views[m.view], len(self.classes_)) for m in self.members_]
-        return self.average_(np.stack(each))
+        members = placed(self.members_, device)
+        answers = ask(members, {"new": views}, len(self.classes_), "Predicting", runner or Runner())
+        return self.average_(answers["new"])
 
     def predict(self, X: Any) -> np.ndarray:
         probabilities = self.predict_proba(X)

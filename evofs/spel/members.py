@@ -68,7 +68,7 @@ def enlist(given: Sequence[Any], multilabel: bool, seed: int) -> list[Member]:
         if multilabel and kind_of(learner) != "net":
             learner = PerClassClassifier(learner)
         members.append(Member(name, learner, view[0] if view else ONLY))
-    return _placed(members)
+    return placed(members)
 
 
 def _seeded(learner: Any, seed: int) -> Any:
@@ -83,14 +83,16 @@ def _seeded(learner: Any, seed: int) -> Any:
     return learner.set_params(**dict.fromkeys(unset, seed))
 
 
-def _placed(members: list[Member]) -> list[Member]:
+def placed(members: list[Member], device: str | None = None) -> list[Member]:
     """Deal the nets out over the GPUs."""
     nets = [member for member in members if kind_of(member.learner) == "net"]
     if not nets:
         return members
     from evofs.nets.hardware import choose_device
 
-    devices = {net.name: str(choose_device(net.learner.device, turn)) for turn, net in enumerate(nets)}
+    devices = {
+        net.name: str(choose_device(device or net.learner.device, turn)) for turn, net in enumerate(nets)
+    }
     return [replace(member, device=devices.get(member.name)) for member in members]
 
 
@@ -104,6 +106,8 @@ def teach(members: list[Member], lesson: Lesson, stage: str, runner: Runner) -> 
         learner, answer = _received(states[member.name]) if member.name in states else _teach(lesson, member)
         if not all(np.isfinite(each).all() for part, each in answer.items() if part != "watched"):
             raise FloatingPointError(f"{member.name} gave probabilities that are not finite numbers")
+        if member.device:
+            learner.set_params(device=member.learner.device)
         taught.append(replace(member, learner=learner))
         answers.append(answer)
     return taught, {part: np.stack([each[part] for each in answers]) for part in lesson.asked}

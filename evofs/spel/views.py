@@ -11,6 +11,9 @@ from evofs.core.errors import EvofsError
 
 Views = dict[str, Any]
 
+Columns = list[Any] | int | None
+"""A table's column names, or their number if it has none; None for spectrograms."""
+
 ONLY = "X"
 """The name of a view that was given without one."""
 
@@ -91,21 +94,30 @@ def as_views(X: Any, names: list[str], role: str) -> Views:
     return views
 
 
-def column_names(views: Views) -> dict[str, list[Any] | None]:
-    return {
-        name: list(view.columns) if isinstance(view, pd.DataFrame) else None for name, view in views.items()
-    }
+def column_names(views: Views) -> dict[str, Columns]:
+    return {name: _columns(view) for name, view in views.items()}
 
 
-def aligned_views(X: Any, columns: Mapping[str, list[Any] | None], role: str) -> Views:
+def _columns(view: Any) -> Columns:
+    if isinstance(view, pd.DataFrame):
+        return list(view.columns)
+    return view.shape[1] if is_table(view) else None
+
+
+def aligned_views(X: Any, columns: Mapping[str, Columns], role: str) -> Views:
     """`X` in the training data's form. Columns are matched by name wherever both sides have names."""
     views = as_views(X, list(columns), role)
     return {name: _aligned(view, columns[name], role) for name, view in views.items()}
 
 
-def _aligned(view: Any, columns: list[Any] | None, role: str) -> Any:
+def _aligned(view: Any, columns: Columns, role: str) -> Any:
     if columns is None:
-        return np.asarray(view) if is_table(view) else view
+        return view
+    width = columns if isinstance(columns, int) else len(columns)
+    if view.shape[1] != width and not (isinstance(view, pd.DataFrame) and isinstance(columns, list)):
+        raise EvofsError(f"The {role} has {view.shape[1]} columns, and the training data had {width}.")
+    if isinstance(columns, int):
+        return np.asarray(view)
     if not isinstance(view, pd.DataFrame):
         return pd.DataFrame(view, columns=columns)
     if missing := [str(column) for column in columns if column not in view.columns]:
