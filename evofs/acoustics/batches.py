@@ -22,7 +22,8 @@ def measure_all(
 ) -> tuple[list[str], list[Measurement]]:
     """Return the recipe's column names and each clip's measurement."""
     cache = Cache.of(recipe)
-    job = Job(recipe, device, f"{cache.folder.name} {device}")
+    # After a corpus, the child's memory is needed for the table. After a few clips, more calls may follow.
+    job = Job(recipe, device, f"{cache.folder.name} {device}", idle_seconds=1 if len(clips) > 1000 else 30)
     _check_size(len(clips), cache.columns() or [], recipe)
     found = {clip: key and cache.measurement(key) for clip, key in zip(clips, keys, strict=True)}
     pending = [(clip, key) for clip, key in dict(zip(clips, keys, strict=True)).items() if not found[clip]]

@@ -24,19 +24,20 @@ from evofs.core.errors import EvofsError
 
 # For one piece of audio.
 _PATIENCE_SECONDS = 600
-# An idle child exits, to give its memory back.
-_IDLE_SECONDS = 20
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+# torch would keep a compiled convolution for each length of clip: 250 MB that saves no time.
+_NO_KERNEL_CACHE = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "0", "LRU_CACHE_CAPACITY": "1"}
 _COMMAND = [sys.executable, "-P", "-c", "from evofs.acoustics.isolation import serve; serve()"]
 _own = threading.local()
 
 
 class Job(NamedTuple):
-    """What to measure with. The child keeps its measurer for as long as `key` stays the same."""
+    """The child keeps its measurer while `key` stays the same, and exits once idle for `idle_seconds`."""
 
     recipe: Recipe
     device: str | None
     key: str
+    idle_seconds: float
 
 
 def columns_of(job: Job) -> tuple[str, ...]:
@@ -64,7 +65,7 @@ def _ask(request: tuple) -> Any:
 
 
 def _start() -> subprocess.Popen:
-    environment = os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = os.environ | _ONE_THREAD | _NO_KERNEL_CACHE | {"PYTHONPATH": os.pathsep.join(sys.path)}
     return subprocess.Popen(_COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
 
 
@@ -91,11 +92,11 @@ def serve() -> None:
     loaded: dict[str, Measurer] = {}
     with suppress(EOFError, BrokenPipeError), os.fdopen(answers, "wb") as pipe:
         while True:
-            allow(_IDLE_SECONDS)
-            request = pickle.load(sys.stdin.buffer)
+            job, clip = pickle.load(sys.stdin.buffer)
             faulthandler.cancel_dump_traceback_later()
-            pipe.write(pickle.dumps(_answer(loaded, allow, *request)))
+            pipe.write(pickle.dumps(_answer(loaded, allow, job, clip)))
             pipe.flush()
+            allow(job.idle_seconds)
 
 
 def _answer(loaded: dict[str, Measurer], allow: Callable, job: Job, clip: Clip | None) -> Any:

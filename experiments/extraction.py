@@ -1,0 +1,126 @@
+"""Extraction beside a plain loop over the same libraries, on Berlin, and its memory on CREMA-D.
+
+    EVOFS_DATA=FOLDER python experiments/extraction.py speed egemaps praat45 whisper-base
+    EVOFS_DATA=FOLDER python experiments/extraction.py accuracy whisper-base
+    EVOFS_DATA=FOLDER python experiments/extraction.py memory egemaps whisper-base
+
+`speed` uses an empty cache. The others use yours, so set EVOFS_CACHE to an empty folder for `memory`.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from evofs.acoustics.extraction import extract_features
+from evofs.acoustics.praat import Praat
+from evofs.acoustics.recipes import Recipe, load_recipes
+from evofs.core.tasks import Runner
+from evofs.data.audio import read_audio
+from evofs.data.read import read_source
+from evofs.data.source import Source
+
+JOBS = 2
+# Padded clips all cost the same, so a few give the time of all.
+PADDED_CLIPS = 16
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def opensmile_loop(recipe: Recipe, files: list[str]) -> float:
+    import opensmile
+
+    smile = opensmile.Smile(opensmile.FeatureSet[recipe.settings["feature_set"]], "func")
+    return seconds(lambda: [smile.process_file(file) for file in files])
+
+
+def parselmouth_loop(recipe: Recipe, files: list[str]) -> float:
+    import parselmouth
+
+    praat = Praat(recipe.rate, **recipe.settings)
+    return seconds(lambda: [praat(parselmouth.Sound(file).values[0]) for file in files])
+
+
+def padded_whisper_loop(recipe: Recipe, files: list[str]) -> float:
+    import torch
+    from transformers import AutoFeatureExtractor, AutoModel
+
+    torch.set_num_threads(JOBS)
+    prepare = AutoFeatureExtractor.from_pretrained(recipe.settings["model"])
+    encoder = AutoModel.from_pretrained(recipe.settings["model"]).get_encoder()
+
+    @torch.inference_mode()
+    def embed(file: str) -> object:
+        inputs = prepare(read_audio(file, recipe.rate), sampling_rate=recipe.rate, return_tensors="pt")
+        return [layer.mean(1) for layer in encoder(**inputs, output_hidden_states=True).hidden_states]
+
+    embed(files[0])
+    return seconds(lambda: [embed(file) for file in files[:PADDED_CLIPS]]) * len(files) / PADDED_CLIPS
+
+
+def speed(name: str) -> None:
+    """evofs's time includes starting its workers and loading its libraries. The loop's does not."""
+    berlin, recipes = read_source(Source(db="berlin")), load_recipes(name)
+    loops = {"opensmile": opensmile_loop, "praat": parselmouth_loop, "encoder": padded_whisper_loop}
+    with TemporaryDirectory() as cache:
+        os.environ["EVOFS_CACHE"] = cache
+        first, again = (seconds(lambda: extract_features(berlin, recipes, Runner(JOBS))) for _ in range(2))
+    loop = loops[recipes[0].kind](recipes[0], list(berlin.rows["file"]))
+    print(
+        f"{name}: plain loop {loop:.1f} s; evofs {first:.1f} s ({loop / first:.2f}×); "
+        f"cached {again:.2f} s ({first / again:.0f}× the first)",
+        flush=True,
+    )
+
+
+def accuracy(name: str) -> None:
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import balanced_accuracy_score
+    from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    berlin = extract_features(read_source(Source(db="berlin")), load_recipes(name), Runner(JOBS))
+    labels, speakers = (berlin.rows[role].to_numpy(str) for role in ("label", "group"))
+    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+    table = np.asarray(berlin.features)
+    predicted = cross_val_predict(model, table, labels, groups=speakers, cv=LeaveOneGroupOut())
+    print(f"{name}: UAR {balanced_accuracy_score(labels, predicted):.1%}, leaving one speaker out")
+
+
+def memory(name: str) -> None:
+    """Sum the proportional set sizes of the command and all its processes, so shared pages count once."""
+    import psutil
+
+    with TemporaryDirectory() as folder:
+        evofs = Path(sys.executable).with_name("evofs")
+        options = f"extract --db crema-d --features {name} --jobs {JOBS} --json --out".split()
+        command = psutil.Popen([evofs, *options, Path(folder, "table.parquet")], stdout=subprocess.PIPE)
+        peak = 0
+        while command.poll() is None:
+            with suppress(psutil.Error):
+                family = [command, *command.children(recursive=True)]
+                peak = max(peak, sum(process.memory_full_info().pss for process in family))
+            time.sleep(0.25)
+        print(f"{name}: peak {peak / 1e9:.2f} GB\n{command.communicate()[0].decode()}", flush=True)
+
+
+if __name__ == "__main__":
+    measures = {"speed": speed, "accuracy": accuracy, "memory": memory}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("measure", choices=measures)
+    parser.add_argument("sets", nargs="+")
+    arguments = parser.parse_args()
+    for feature_set in arguments.sets:
+        measures[arguments.measure](feature_set)
