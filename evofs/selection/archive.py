@@ -30,7 +30,10 @@ class Archive:
     """The few of most merit, the best first."""
 
     def merit(self, individual: Individual) -> float:
-        return individual.objectives.accuracy * exp(-self.input_price * len(individual.structure.inputs))
+        return self.merit_of(individual.structure, individual.objectives)
+
+    def merit_of(self, structure: Structure, objectives: Objectives) -> float:
+        return objectives.accuracy * exp(-self.input_price * len(structure.inputs))
 
     def add(self, individuals: list[Individual]) -> None:
         candidates = distinct([*self.front, *individuals])

@@ -160,16 +160,19 @@ class MCGPEnsembleClassifier(ClassifierMixin, EvolvingEstimator):
         return model
 
     def _choose_members(self, engine: Engine, search: Search) -> list[ed2.Candidate]:
-        count, archive = max(_AUDITIONED, 2 * self.n_members), search.archive
-        front = sorted(archive.front, key=archive.merit, reverse=True)
-        structures = [each.structure for each in front[:count]]
-        if not engine.settings.evolve_weights and engine.settings.neuron_share:
-            structures += engine.search_hidden_layers(archive.choice().structure).scores
-        trainer = search.judge.trainer
-        candidates = engine.workers.map(lambda each: ed2.audition(each, trainer), dict.fromkeys(structures))
-        return ed2.choose_members(
-            candidates, engine.sample, self.n_members, self.max_features, self.combine == "weighted"
+        chosen = search.archive.choice().structure
+        evolved = sorted(
+            search.scores, key=lambda each: search.archive.merit_of(each, search.scores[each]), reverse=True
         )
+        if self.max_features:
+            # Otherwise the first member could spend the budget on columns that no other network has.
+            evolved = [each for each in evolved if len({*each.inputs, *chosen.inputs}) <= self.max_features]
+        structures = evolved[: max(_AUDITIONED, 2 * self.n_members)]
+        if not engine.settings.evolve_weights and engine.settings.neuron_share:
+            structures += engine.search_hidden_layers(chosen).scores
+        trainer, weighted = search.judge.trainer, self.combine == "weighted"
+        candidates = engine.workers.map(lambda each: ed2.audition(each, trainer), dict.fromkeys(structures))
+        return ed2.choose_members(candidates, engine.sample, self.n_members, self.max_features, weighted)
 
     def _train(
         self,

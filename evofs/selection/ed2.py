@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from evofs.selection import kernels
+from evofs.selection.calibration import calibrate
 from evofs.selection.sample import Sample
-from evofs.selection.training import Trainer, fit_sharpness
+from evofs.selection.training import Trainer
 from evofs.selection.trees import Structure
 
 COMBINATIONS = ("weighted", "mean", "vote")
@@ -24,10 +25,10 @@ class Candidate(NamedTuple):
 
 def audition(structure: Structure, trainer: Trainer) -> Candidate:
     sample, logits = trainer.sample, trainer.held_out_logits(structure)
-    sharpness = fit_sharpness(logits, sample)
-    losses = kernels.log_losses(logits, sample.classes, sharpness)[0]
+    sharpness = calibrate(logits, sample)[0]
+    own_class = kernels.softmax(logits, sharpness)[sample.classes, np.arange(len(sample.classes))]
     recall = float((logits.argmax(axis=0) == sample.classes) @ sample.loss_weights)
-    return Candidate(structure, sharpness, max(recall - 1 / sample.n_classes, 1e-3), np.exp(-losses))
+    return Candidate(structure, sharpness, max(recall - 1 / sample.n_classes, 1e-3), own_class)
 
 
 def choose_members(

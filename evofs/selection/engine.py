@@ -10,6 +10,7 @@ import numpy as np
 from evofs.selection.archive import Archive
 from evofs.selection.objectives import Judge
 from evofs.selection.operators import Breeder
+from evofs.selection.prior import RankPrior
 from evofs.selection.ps import passes_gate
 from evofs.selection.rankings import RANKINGS
 from evofs.selection.sample import Sample
@@ -37,12 +38,18 @@ class Engine:
         candidates = self._candidates(ps, kept)
         budget = min(max_features or OPEN_BUDGET + len(kept), len(candidates))
         rankings = self._rankings(candidates, kept, budget)
-        ranks = np.full(len(ps), len(ps))
-        for order in rankings or [candidates]:
-            ranks[order] = np.minimum(ranks[order], np.arange(len(order)))
+        prior = RankPrior(
+            rankings or [candidates], len(ps), budget, self.settings.rank_price / len(self.sample.classes)
+        )
         price = 0 if max_features else self.settings.input_price * log(self.sample.n_classes)
         search = Search(
-            Judge(self.sample, self.settings, ranks, budget, self.seed),
+            Judge(
+                self.sample,
+                self.settings,
+                prior,
+                Structure(tuple([*rankings, candidates][0][:budget].tolist())),
+                self.seed,
+            ),
             self._breeder(self.settings, candidates, kept, budget),
             Archive(price),
             self.workers,
@@ -58,7 +65,13 @@ class Engine:
     def search_hidden_layers(self, structure: Structure) -> Search:
         """Keep a network's inputs and evolve wider hidden layers than the main search can afford."""
         settings, inputs = for_hidden_layers(self.settings), np.array(structure.inputs)
-        judge = Judge(self.sample, settings, np.arange(len(self.sample.columns)), len(inputs), self.seed)
+        judge = Judge(
+            self.sample,
+            settings,
+            RankPrior([inputs], len(self.sample.columns), len(inputs), 0),
+            Structure(structure.inputs),
+            self.seed,
+        )
         search = Search(judge, self._breeder(settings, inputs, inputs, len(inputs)), Archive(0), self.workers)
         stem = [Input(structure.inputs[0])]
         blocks = [Neurons(name, max(settings.block_sizes)) for name in ACTIVATIONS[1:]]

@@ -12,6 +12,9 @@ kernel = njit(
 )
 f32 = np.float32
 IDENTITY, SIGMOID, TANH, RELU, GAUSSIAN = range(5)
+_NEVER = f32(-1e4)
+"""The logit of a class that no training example has."""
+_DOUBT = f32(0.02)
 
 
 @kernel
@@ -146,7 +149,7 @@ def readout(
         for j in range(width):
             biases[label] -= f32(0.5) * weights[label, j] * means[label, j]
         if counts[label] <= 0:
-            biases[label] = -1e4
+            biases[label] = _NEVER
     return weights, biases
 
 
@@ -188,17 +191,67 @@ def out_of_fold_logits(
         weights, biases = readout(
             _subtract(all_products, products[fold]), _subtract(all_sums, sums[fold]), counts[fold], shrinkage
         )
-        held_out = np.dot(weights, parts[fold])
-        for label in range(n_classes):
-            source, target = held_out[label], logits[label, bounds[fold] : bounds[fold + 1]]
-            for i in range(len(target)):
-                target[i] = source[i] + biases[label]
+        _fill_fold(logits, bounds[fold], np.dot(weights, parts[fold]), biases)
     return logits
 
 
 @kernel
-def log_losses(logits: np.ndarray, classes: np.ndarray, sharpness: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each example's log-loss, and the class probabilities, after multiplying the logits by `sharpness`."""
+def naive_logits(
+    values: np.ndarray, membership: np.ndarray, bounds: np.ndarray, counts: np.ndarray, floor: float
+) -> np.ndarray:
+    """As `out_of_fold_logits`, for Gaussian naive Bayes with `floor` added to every variance."""
+    width, n_classes, n_folds = len(values), membership.shape[1], len(bounds) - 1
+    parts = [_with_squares(values, bounds[fold], bounds[fold + 1]) for fold in range(n_folds)]
+    sums = [np.dot(membership[bounds[fold] : bounds[fold + 1]].T, parts[fold].T) for fold in range(n_folds)]
+    all_sums = np.zeros((n_classes, 2 * width), f32)
+    for fold in range(n_folds):
+        _add_to(all_sums, sums[fold])
+    logits = np.empty((n_classes, values.shape[1]), f32)
+    for fold in range(n_folds):
+        weights, biases = _subtract(all_sums, sums[fold]), np.zeros(n_classes, f32)
+        for label in range(n_classes):
+            row, count = weights[label], max(counts[fold, label], f32(1))
+            for j in range(width):
+                mean = row[j] / count
+                variance = row[width + j] / count - mean * mean + f32(floor)
+                row[j], row[width + j] = mean / variance, f32(-0.5) / variance
+                biases[label] -= f32(0.5) * (mean * row[j] + np.log(variance))
+            if counts[fold, label] <= 0:
+                biases[label] = _NEVER
+        _fill_fold(logits, bounds[fold], np.dot(weights, parts[fold]), biases)
+    return logits
+
+
+@kernel
+def _with_squares(values: np.ndarray, start: int, stop: int) -> np.ndarray:
+    block = np.empty((2 * len(values), stop - start), f32)
+    for row in range(len(values)):
+        source, plain, squared = values[row, start:stop], block[row], block[len(values) + row]
+        for i in range(len(source)):
+            plain[i], squared[i] = source[i], source[i] * source[i]
+    return block
+
+
+@kernel
+def _fill_fold(logits: np.ndarray, start: int, sums: np.ndarray, biases: np.ndarray) -> None:
+    for label in range(len(sums)):
+        source, target = sums[label], logits[label, start:]
+        for i in range(len(source)):
+            target[i] = source[i] + biases[label]
+
+
+@kernel
+def mean_loss(logits: np.ndarray, classes: np.ndarray, weights: np.ndarray, sharpness: float) -> float:
+    """The weighted log-loss, bounded so that a few mislabelled or freak examples cannot steer it."""
+    probabilities, total = softmax(logits, sharpness), 0.0
+    for i in range(len(classes)):
+        total -= weights[i] * np.log((probabilities[classes[i], i] + _DOUBT) / (f32(1) + _DOUBT))
+    return total
+
+
+@kernel
+def softmax(logits: np.ndarray, sharpness: float) -> np.ndarray:
+    """The class probabilities, after multiplying the logits by `sharpness`."""
     n_classes, n_rows = logits.shape
     tops, totals, gain = logits[0].copy(), np.zeros(n_rows, f32), f32(sharpness)
     for label in range(n_classes):
@@ -214,105 +267,4 @@ def log_losses(logits: np.ndarray, classes: np.ndarray, sharpness: float) -> tup
         target = probabilities[label]
         for i in range(n_rows):
             target[i] /= totals[i]
-    losses = np.empty(n_rows, f32)
-    for i in range(n_rows):
-        losses[i] = np.log(totals[i]) + gain * (tops[i] - logits[classes[i], i])
-    return losses, probabilities
-
-
-@kernel
-def _distances(values: np.ndarray, folds: np.ndarray, n_queries: int) -> np.ndarray:
-    """Half the squared distance from each of the first examples to all, less that to its nearest.
-
-    Examples of the query's own fold are put out of reach.
-    """
-    halves = np.zeros(values.shape[1], f32)
-    for row in values:
-        for i in range(len(halves)):
-            halves[i] += f32(0.5) * row[i] * row[i]
-    distances = np.dot(_copy_block(values, 0, n_queries).T, values)
-    for query in range(n_queries):
-        row, fold = distances[query], folds[query]
-        for i in range(len(row)):
-            row[i] = max(halves[i] + halves[query] - row[i], f32(0)) if folds[i] != fold else f32(1e9)
-        # Floats that are not negative order as their bits do, and only the integer minimum is vectorised.
-        bits, least = row.view(np.int32), np.int32(2**31 - 1)
-        for i in range(len(bits)):
-            least = np.int32(min(least, bits[i]))
-        nearest = np.int32(least).view(f32)
-        for i in range(len(row)):
-            row[i] -= nearest
-    return distances
-
-
-@kernel
-def _steepness(distances: np.ndarray, start: float, neighbours: float) -> np.float32:
-    """How fast weight must fall with distance for about `neighbours` examples to count."""
-    steepness, probes = f32(start), min(len(distances), 32)
-    for _ in range(6):
-        excess = 0.0
-        for query in range(probes):
-            row, mass = distances[query], f32(0)
-            for i in range(len(row)):
-                mass += _decay(steepness * row[i])
-            excess += np.log(mass / neighbours) / probes
-        steepness = f32(steepness * np.exp(0.6 * excess))
-    return steepness
-
-
-@kernel
-def neighbour_shares(
-    values: np.ndarray,
-    classes: np.ndarray,
-    folds: np.ndarray,
-    votes: np.ndarray,
-    n_queries: int,
-    neighbours: float,
-) -> np.ndarray:
-    """For each of the first examples, its own class's share of a soft vote by its neighbours in other folds."""
-    distances = _distances(values, folds, n_queries)
-    steepness = _steepness(distances, 3 / np.sqrt(len(values)), neighbours)
-    shares = np.empty(n_queries, f32)
-    for query in range(n_queries):
-        row, label, own, total = distances[query], classes[query], f32(0), f32(0)
-        for i in range(len(row)):
-            vote = votes[i] * _decay(steepness * row[i])
-            total += vote
-            own += vote if classes[i] == label else f32(0)
-        shares[query] = own / total
-    return shares
-
-
-@kernel
-def relief_scores(
-    values: np.ndarray,
-    classes: np.ndarray,
-    folds: np.ndarray,
-    votes: np.ndarray,
-    n_queries: int,
-    neighbours: int,
-) -> np.ndarray:
-    """How much further each row puts the first examples from near strangers than from near classmates."""
-    distances = _distances(values, folds, n_queries)
-    nearest = np.empty((n_queries, 2, neighbours), np.uint32)
-    for query in range(n_queries):
-        nearest[query] = query
-        reach, row = np.full((2, neighbours), f32(1e8)), distances[query]
-        for i in range(len(row)):
-            side, place = int(classes[i] != classes[query]), neighbours - 1
-            if row[i] < reach[side, place]:
-                while place and row[i] < reach[side, place - 1]:
-                    reach[side, place] = reach[side, place - 1]
-                    nearest[query, side, place] = nearest[query, side, place - 1]
-                    place -= 1
-                reach[side, place], nearest[query, side, place] = row[i], i
-    scores = np.zeros(len(values), f32)
-    for feature in range(len(values)):
-        row = values[feature]
-        for query in range(n_queries):
-            gap = f32(0)
-            for place in range(neighbours):
-                gap += abs(row[query] - row[nearest[query, 1, place]])
-                gap -= abs(row[query] - row[nearest[query, 0, place]])
-            scores[feature] += votes[query] * gap
-    return scores
+    return probabilities

@@ -6,14 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from evofs.selection import kernels
-from evofs.selection.neighbourhood import Neighbourhood
+from evofs.selection.calibration import loss, softened_loss, softened_sharpness
+from evofs.selection.prior import RankPrior
 from evofs.selection.operators import Advice
 from evofs.selection.sample import Sample
 from evofs.selection.settings import Settings
-from evofs.selection.training import GeneticTrainer, fit_sharpness, make_trainer
+from evofs.selection.training import GeneticTrainer, make_trainer
 from evofs.selection.trees import Structure
 
 _ADVISED_COLUMNS = 512
+_VARIANCE_FLOOR = 0.03
 
 
 class Objectives(NamedTuple):
@@ -30,14 +32,16 @@ class Objectives(NamedTuple):
 class Judge:
     """Scores structures on a sample. `ranks` is each column's best place in the rankings, from 0."""
 
-    def __init__(self, sample: Sample, settings: Settings, ranks: np.ndarray, budget: int, seed: int) -> None:
+    def __init__(
+        self, sample: Sample, settings: Settings, prior: RankPrior, reference: Structure, seed: int
+    ) -> None:
         self.sample, self.settings = sample, settings
         self.trainer = make_trainer(sample, settings, seed)
-        self.neighbourhood = Neighbourhood(sample, 512, 1024, seed)
-        # Naming the column in place r takes about log r nats, which fewer rows must work harder to repay.
-        self.prices = settings.rank_price * np.log(np.maximum((ranks + 1) / budget, 1)) / len(sample.classes)
-        self.advised = np.argsort(ranks, kind="stable")[: min(_ADVISED_COLUMNS, np.sum(ranks < len(ranks)))]
+        self.prior = prior
+        self.advised = prior.favourites[:_ADVISED_COLUMNS]
         self.advised_values = sample.columns[self.advised]
+        self.sharpness = softened_sharpness(self.trainer.held_out_logits(reference), sample)
+        self.naive_sharpness = softened_sharpness(self._naive_logits(reference), sample)
 
     def score(self, structure: Structure) -> Objectives:
         correlation = kernels.largest_correlation(self.sample.columns.take(structure.inputs, axis=0))
@@ -50,7 +54,9 @@ class Judge:
     def advise(self, structure: Structure) -> Advice:
         """Rank columns by how well they explain the network's errors, and weigh its own inputs."""
         sample, values = self.sample, self.sample.columns.take(structure.inputs, axis=0)
-        errors = (sample.membership.T - self._predict(structure)[1]) * sample.loss_weights
+        errors = (
+            sample.membership.T - kernels.softmax(self.trainer.held_out_logits(structure), self.sharpness)
+        ) * sample.loss_weights
         inverse = np.linalg.inv(
             values @ values.T / values.shape[1] + 0.3 * np.eye(len(values), dtype=np.float32)
         )
@@ -70,12 +76,22 @@ class Judge:
             return float(
                 np.mean(self.trainer.training_logits(structure).argmax(axis=0) == self.sample.classes)
             )
-        loss = float(self._predict(structure)[0] @ self.sample.loss_weights)
-        if share := self.settings.neighbour_weight:
-            loss += share * (self.neighbourhood.losses(structure.inputs, self.settings.neighbours) - loss)
-        return float(np.exp(-loss - self.prices.take(structure.inputs).sum()))
+        logits, settings = self.trainer.held_out_logits(structure), self.settings
+        # Hidden layers change the scale of the logits, so those networks cannot share one factor.
+        own = (
+            softened_loss(logits, self.sample)
+            if structure.layers
+            else loss(logits, self.sample, self.sharpness)
+        )
+        total = (1 - settings.naive_share) * own + self.prior.charge(structure.inputs)
+        if settings.naive_share:
+            total += settings.naive_share * loss(
+                self._naive_logits(structure), self.sample, self.naive_sharpness
+            )
+        return float(np.exp(-total))
 
-    def _predict(self, structure: Structure) -> tuple[np.ndarray, np.ndarray]:
-        logits = self.trainer.held_out_logits(structure)
-        sharpness = self.settings.sharpness or fit_sharpness(logits, self.sample)
-        return kernels.log_losses(logits, self.sample.classes, sharpness)
+    def _naive_logits(self, structure: Structure) -> np.ndarray:
+        sample, values = self.sample, self.sample.columns.take(structure.inputs, axis=0)
+        return kernels.naive_logits(
+            values, sample.membership, sample.bounds, sample.counts_outside, _VARIANCE_FLOOR
+        )

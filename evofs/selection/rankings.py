@@ -4,33 +4,37 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evofs.selection.neighbourhood import Neighbourhood
-from evofs.selection.sample import Sample, balanced
+from evofs.selection.relief import nearest_examples, relief_scores
+from evofs.selection.sample import Sample, balanced, round_robin
 
-_RIDGE_PENALTY = 0.5
-_RIDGE_STEPS = 8
+_RELIEF_ROWS, _RELIEF_QUERIES = 2048, 1024
+_PENALTY = 0.2
+_STEPS = 4
+_MEMORY = 0.5
+"""How much of a column's earlier scores carries over, so that one round's luck does not drop it."""
 
 
-def ridge_ranking(
+def logistic_ranking(
     sample: Sample, candidates: np.ndarray, kept: np.ndarray, budget: int, seed: int
 ) -> np.ndarray:
-    """Rank by the weights of a ridge classifier, which is penalised more while more columns remain."""
+    """Rank by the weights of a logistic regression, which is penalised more while more columns remain."""
     row_weights = balanced(sample.classes)
-    targets = (sample.membership.T - np.float32(1 / sample.n_classes)) * row_weights
-    weights = np.zeros((len(sample.columns), sample.n_classes), np.float32)
+    targets = np.ascontiguousarray(sample.membership.T)
+    weights = np.zeros((sample.n_classes, len(sample.columns)), np.float32)
+    alone = np.linalg.norm(
+        sample.columns @ ((targets - np.float32(1 / sample.n_classes)) * row_weights).T, axis=1
+    )
+    scores = np.zeros(len(sample.columns))
 
     def score(columns: np.ndarray) -> np.ndarray:
-        values = sample.columns[columns]
-        penalty = _RIDGE_PENALTY * max(len(columns) / budget, 1) ** 0.5
-
-        def apply(direction: np.ndarray) -> np.ndarray:
-            outputs = direction.T @ values
-            return (
-                values @ ((outputs - (outputs @ row_weights)[:, None]) * row_weights).T + penalty * direction
-            )
-
-        weights[columns] = _conjugate_gradients(apply, values @ targets.T, weights[columns])
-        return np.abs(weights[columns]).sum(axis=1)
+        penalty = _PENALTY * max(len(columns) / budget, 1) ** 0.75 / sample.n_classes
+        steps = _STEPS * (3 if len(columns) == len(candidates) else 1)
+        fitted = _improve(weights[:, columns], sample.columns[columns], targets, row_weights, penalty, steps)
+        weights[:, columns] = fitted
+        # A column that also helps alone is less likely to owe its weight to chance.
+        merit = np.linalg.norm(fitted, axis=0) * alone[columns] ** 0.2
+        scores[columns] = _MEMORY * scores[columns] + merit / max(merit.mean(), 1e-30)
+        return scores[columns]
 
     return _prune(score, candidates, kept, budget, survival=0.85)
 
@@ -39,10 +43,19 @@ def relief_ranking(
     sample: Sample, candidates: np.ndarray, kept: np.ndarray, budget: int, seed: int
 ) -> np.ndarray:
     """Rank by Relief, which sees columns that only work together."""
-    return _prune(Neighbourhood(sample, 1024, 2048, seed).relief, candidates, kept, budget, survival=0.5)
+    rows = round_robin(sample.classes, np.random.default_rng(seed))[:_RELIEF_ROWS]
+    classes, folds = sample.classes[rows], sample.folds[rows]
+    weights = balanced(classes[:_RELIEF_QUERIES])
+
+    def score(columns: np.ndarray) -> np.ndarray:
+        values = sample.columns.take(columns, axis=0).take(rows, axis=1)
+        queries = np.ascontiguousarray(values[:, :_RELIEF_QUERIES])
+        return relief_scores(values, nearest_examples(values, queries, classes, folds), weights)
+
+    return _prune(score, candidates, kept, budget, survival=0.5)
 
 
-RANKINGS = {"ridge": ridge_ranking, "relief": relief_ranking}
+RANKINGS = {"logistic": logistic_ranking, "relief": relief_ranking}
 
 
 def _prune(
@@ -62,19 +75,35 @@ def _prune(
     return order
 
 
-def _conjugate_gradients(
-    apply: Callable[[np.ndarray], np.ndarray], targets: np.ndarray, start: np.ndarray
+def _improve(
+    weights: np.ndarray,
+    values: np.ndarray,
+    targets: np.ndarray,
+    row_weights: np.ndarray,
+    penalty: float,
+    steps: int,
 ) -> np.ndarray:
-    """A few steps towards `apply(x) = targets`, for all columns of x at once, which SciPy's cannot do.
+    """A few conjugate-gradient steps on a penalised logistic regression.
 
-    Unlike a direct solve, its cost grows no faster than the table.
+    Starting from the last round's weights, that is enough for a ranking, and far cheaper than a full fit.
     """
-    solution, residual = start, targets - apply(start)
-    direction, size = residual, np.einsum("ij,ij->j", residual, residual)
-    for _ in range(_RIDGE_STEPS):
-        image = apply(direction)
-        step = size / (np.einsum("ij,ij->j", direction, image) + 1e-30)
-        solution, residual = solution + step * direction, residual - step * image
-        size, previous = np.einsum("ij,ij->j", residual, residual), size
-        direction = residual + size / (previous + 1e-30) * direction
-    return solution
+    centre = values @ row_weights
+
+    def logits_of(matrix: np.ndarray) -> np.ndarray:
+        return matrix @ values - (matrix @ centre)[:, None]
+
+    logits, direction, previous = logits_of(weights), np.zeros_like(weights), np.zeros_like(weights)
+    for _ in range(steps):
+        shares = np.exp(logits - logits.max(axis=0))
+        shares /= shares.sum(axis=0)
+        errors = (targets - shares) * row_weights
+        descent = errors @ values.T - np.outer(errors.sum(axis=1), centre) - penalty * weights
+        carried = np.vdot(descent, descent - previous) / size if (size := np.vdot(previous, previous)) else 0
+        direction, previous = descent + max(carried, 0) * direction, descent
+        change = logits_of(direction)
+        spread = (shares * change**2).sum(axis=0) - (shares * change).sum(axis=0) ** 2
+        step = np.vdot(descent, direction) / (
+            spread @ row_weights + penalty * np.vdot(direction, direction) + 1e-30
+        )
+        weights, logits = weights + step * direction, logits + step * change
+    return weights

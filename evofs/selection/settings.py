@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 class Settings:
     """The values here are the default preset. docs/selection.md gives the reason for each."""
 
-    population_size: int = 24
-    generations: int = 60
-    patience: int | None = 12
+    population_size: int = 12
+    generations: int = 80
+    patience: int | None = 25
     """Generations without progress that count as a plateau."""
     hard_gate: bool = False
     """Whether PS removes columns, or only sets their chance of being drawn."""
-    rankings: tuple[str, ...] = ("ridge", "relief")
+    rankings: tuple[str, ...] = ("logistic", "relief")
     """What seeds the first generation, beside PS and chance."""
     evolve_weights: bool = False
     """Whether a genetic algorithm trains each network, which is then scored by its training accuracy."""
@@ -30,14 +30,11 @@ class Settings:
     block_sizes: tuple[int, ...] = (16, 32, 64)
     max_width: int = 128
     max_layers: int = 3
-    shrinkage: float = 1.5
-    hidden_shrinkage: float = 0.3
-    sharpness: float | None = 0.5
-    """The factor on the logits when scoring. None fits it to each network."""
-    neighbour_weight: float = 0.5
-    """The share of a network's loss that comes from a nearest-neighbour vote on its inputs."""
-    neighbours: float = 3.0
-    rank_price: float = 1.0
+    shrinkage: float = 1.0
+    hidden_shrinkage: float = 0.07
+    naive_share: float = 0.5
+    """The share of a network's loss that comes from naive Bayes on its inputs."""
+    rank_price: float = 1.5
     """What an input pays for its place in the rankings, in nats per unit of log rank."""
     input_price: float = 0.004
     """With no feature budget, the share of a blind guess's loss that each input must save."""
@@ -59,7 +56,6 @@ PAPER = Settings(
     neuron_share=0.25,
     block_sizes=(1,),
     max_width=32,
-    neighbour_weight=0.0,
     rank_price=0.0,
     input_price=0.0,
 )
@@ -71,14 +67,13 @@ def for_hidden_layers(settings: Settings) -> Settings:
     """Settings for the short search that widens the selected network before an ensemble is chosen."""
     return replace(
         settings,
-        population_size=6,
+        population_size=4,
         generations=2,
         guided=False,
         crossover_rate=0.5,
         neuron_share=1.0,
-        block_sizes=(128, 256),
+        block_sizes=(256, 512),
         max_width=512,
-        sharpness=None,
-        neighbour_weight=0.0,
+        naive_share=0.0,
         rank_price=0.0,
     )

@@ -38,7 +38,9 @@ class ReadoutTrainer:
         )
 
     def _shrinkage(self, structure: Structure) -> float:
-        return self.settings.hidden_shrinkage if structure.layers else self.settings.shrinkage
+        if not structure.layers:
+            return self.settings.shrinkage
+        return self.settings.hidden_shrinkage
 
     def _hidden(self, structure: Structure) -> tuple[list[Weights], np.ndarray]:
         hidden, values = [], self.sample.columns.take(structure.inputs, axis=0)
@@ -95,15 +97,6 @@ Trainer = ReadoutTrainer | GeneticTrainer
 
 def make_trainer(sample: Sample, settings: Settings, seed: int) -> Trainer:
     return (GeneticTrainer if settings.evolve_weights else ReadoutTrainer)(sample, settings, seed)
-
-
-def fit_sharpness(logits: np.ndarray, sample: Sample) -> float:
-    """The factor on held-out logits, from 1/16 to 8, that gives the least log-loss."""
-
-    def loss(sharpness: float) -> float:
-        return kernels.log_losses(logits, sample.classes, sharpness)[0] @ sample.loss_weights
-
-    return min((2 ** (step / 3) for step in range(-12, 10)), key=loss)
 
 
 def _codes(layer: Layer) -> np.ndarray:
