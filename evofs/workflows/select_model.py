@@ -16,7 +16,7 @@ from evofs.workflows.views import FeatureView
 
 @dataclass(frozen=True)
 class SelectModel:
-    """`ensemble` takes just the view's columns. `classes` names the columns of its `predict_proba`."""
+    """`ensemble` takes just the view's columns, as an array. `classes` names the columns of its `predict_proba`."""
 
     ensemble: MCGPEnsembleClassifier
     classes: Sequence[str]
@@ -24,8 +24,7 @@ class SelectModel:
 
     def predict(self, source: Source, runner: Runner, device: str | None = None) -> Predictions:
         seen = self.view.read(source, runner, device)
-        named = hasattr(self.ensemble, "feature_names_in_")
-        probabilities = self.ensemble.predict_proba(seen.features if named else np.asarray(seen.features))
+        probabilities = self.ensemble.predict_proba(np.asarray(seen.features))
         return Predictions(prediction_table(seen.rows, self.classes, probabilities), seen.notes, seen.skipped)
 
     def to_state(self) -> State:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from evofs.acoustics.recipes import Recipe
@@ -29,7 +30,7 @@ class FeatureView:
         dataset, _ = load_table(source, recipes, runner, labelled=False, device=device, columns=self.columns)
         if not self.per_speaker:
             return dataset
-        scaled = scale_per_group(dataset.features, dataset.rows.get("group"))
+        scaled = scale_per_group(np.asarray(dataset.features), dataset.rows.get("group"))
         return replace(dataset, features=pd.DataFrame(scaled, columns=list(self.columns)))
 
     def to_state(self) -> State:

@@ -12,7 +12,9 @@ from evofs import MCGPEnsembleClassifier
 from evofs.core.errors import EvofsError
 from evofs.core.limits import MODEL_BYTES
 from evofs.core.storage import read_state, write_state
+from evofs.data.source import Source
 from evofs.workflows.model import Model, load_model, save_model
+from evofs.workflows.predict import predict
 from evofs.workflows.select_model import SelectModel
 from evofs.workflows.views import FeatureView
 
@@ -121,3 +123,14 @@ def test_a_missing_model_is_explained(tmp_path):
         load_model(tmp_path / "nowhere")
     with pytest.raises(EvofsError, match="Only a finished run of select or spel has a model"):
         load_model(tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["select", "spel"])
+def test_a_model_of_format_1_still_predicts_what_it_did(kind):
+    folder = Path(__file__).parent / "format_1"
+    table = predict(folder / f"{kind}.safetensors", Source(folder / "new.csv")).table
+    then = pd.read_csv(folder / f"{kind}.csv")
+    assert list(table["prediction"]) == list(then["prediction"])
+    pd.testing.assert_frame_equal(
+        table.filter(like="p_"), then.filter(like="p_"), atol=1e-4, check_dtype=False
+    )
