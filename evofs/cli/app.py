@@ -1,5 +1,7 @@
 """The `evofs` program. Commands import their workflows when they run, so that help is instant."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -35,5 +37,8 @@ def evofs(
 
 
 def main() -> None:
+    # Collecting among the libraries' objects, as they load and at exit, took a fifth of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     app(prog_name="evofs")
