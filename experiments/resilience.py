@@ -1,0 +1,199 @@
+"""Do runs survive kills, spread over a cluster, and grow no faster than their data?
+
+    python experiments/resilience.py [kills] [dead-worker] [two-workers] [size]
+
+With no part named, all run. Only `kills` needs audio: Berlin's, in $EVOFS_DATA/berlin.
+"""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from evofs.core.storage import plain, read_state
+from evofs.core.tasks import Runner
+from evofs.data.source import Source
+from evofs.workflows.extract import load_table
+
+KILLED = {
+    "select": (7, "select --db berlin --folds 3 --max-features 10"),
+    "compare": (7, "compare --db berlin --folds 3 --methods pca,oga,mrmr,mcgp --classifiers knn,nb,jrip"),
+    "spel": (6, "spel clips.csv --member cnn --member mcgp:egemaps --epochs 4 --steps 2"),
+}
+SPREAD = "compare --db berlin --folds 5"
+
+
+class Job:
+    """One `evofs` command in a process of its own."""
+
+    def __init__(self, words: str, out: str) -> None:
+        self.out, self.log = Path(out), Path(f"{out}.log")
+        self.started = time.perf_counter()
+        with self.log.open("w") as log:
+            command = [sys.executable, "-m", "evofs", *words.split(), "--out", out, "--json"]
+            self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=log)
+
+    def finish(self) -> "Job":
+        _, status, usage = os.wait4(self.process.pid, 0)
+        self.process.returncode = os.waitstatus_to_exitcode(status)
+        self.seconds, self.megabytes = time.perf_counter() - self.started, usage.ru_maxrss / 1024
+        if self.process.returncode:
+            sys.exit(self.log.read_text())
+        return self
+
+    def checkpoints(self) -> int:
+        return len(list(self.out.glob(".checkpoints/[!.]*.safetensors")))
+
+    def wait_until(self, condition: Callable[[], Any]) -> None:
+        while not condition():
+            if self.process.poll() is not None:
+                sys.exit(self.log.read_text())
+            time.sleep(0.02)
+
+    def has_begun(self) -> bool:
+        return (self.out / ".checkpoints/run.json").exists()
+
+    def outputs(self) -> dict[str, Any]:
+        """The result without its timings, every table byte for byte, and every number of the model."""
+        return {
+            "result": json.loads((self.out / "result.json").read_text(), object_hook=untimed),
+            **{path.name: path.read_bytes() for path in self.out.glob("*.csv")},
+            **{path.name: plain(read_state(path)) for path in self.out.glob("*.safetensors")},
+        }
+
+
+def untimed(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if not key.endswith("seconds")}
+
+
+def verdict(job: Job, unbroken: Job) -> str:
+    ours, theirs = job.outputs(), unbroken.outputs()
+    different = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+    return f"DIFFERENT in {', '.join(different)}" if different else "identical"
+
+
+def kills() -> None:
+    """Each kill falls at a uniformly drawn moment between a run's first record and its exit."""
+    write_small_manifest()
+    draw = random.Random(0)
+    for name, (count, words) in KILLED.items():
+        Job(f"{words} --jobs 2", f"{name}-warm").finish()  # compiles kernels and fills the feature cache
+        unbroken = Job(f"{words} --jobs 2", name)
+        unbroken.wait_until(unbroken.has_begun)
+        start_up = time.perf_counter() - unbroken.started
+        span = unbroken.finish().seconds - start_up
+        for trial in range(count):
+            ending = signal.SIGINT if trial % 3 == 2 else signal.SIGKILL
+            job, orphans = kill_in_mid_run(f"{words} --jobs 2", f"{name}-{trial}", span, ending, draw)
+            state = f"{job.checkpoints()} checkpoints" if job.has_begun() else "the result was saved"
+            resumed = Job(f"{words} --jobs {1 + trial % 2} --resume", str(job.out)).finish()
+            print(f"{name}: {ending.name} after {state}, {orphans} orphans: {verdict(resumed, unbroken)}")
+
+
+def kill_in_mid_run(words: str, out: str, span: float, ending: int, draw: random.Random) -> tuple[Job, int]:
+    """Ctrl-C reaches every process and `kill -9` only the first. A run that ends too soon is drawn again."""
+    while True:
+        job = Job(words, f"{out}-{draw.getrandbits(24)}")
+        job.wait_until(job.has_begun)
+        with suppress(subprocess.TimeoutExpired):
+            job.process.wait(draw.uniform(0, span))
+            continue
+        parent = psutil.Process(job.process.pid)
+        children = parent.children(recursive=True)
+        for process in [parent, *children] if ending == signal.SIGINT else [parent]:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(ending)
+        job.process.wait()
+        survivors = psutil.wait_procs(children, timeout=10)[1]
+        return job, sum(each.status() != psutil.STATUS_ZOMBIE for each in survivors)
+
+
+def write_small_manifest() -> None:
+    clips = sorted((Path(os.environ["EVOFS_DATA"]) / "berlin/wav").glob("*[WTN]a.wav"))
+    rows = [{"file": clip, "label": clip.name[5], "group": clip.name[:2]} for clip in clips]
+    pd.DataFrame(rows).to_csv("clips.csv", index=False)
+
+
+@contextmanager
+def loopback_cluster(n_workers: int) -> Iterator[Any]:
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=n_workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=50,
+    ) as cluster:
+        yield cluster
+
+
+def dead_worker() -> None:
+    write_small_manifest()
+    for name, (_, words) in KILLED.items():
+        unbroken = Job(f"{words} --jobs 1", f"local-{name}").finish()
+        with loopback_cluster(2) as cluster:
+            job = Job(f"{words} --scheduler {cluster.scheduler_address}", f"dask-{name}")
+            job.wait_until(lambda: job.checkpoints() and busy_workers(cluster))  # noqa: B023
+            os.kill(busy_workers(cluster)[0], signal.SIGKILL)
+            done = job.checkpoints()
+            print(f"{name}: a busy worker killed after {done} checkpoints: {verdict(job.finish(), unbroken)}")
+
+
+def busy_workers(cluster: Any) -> list[int]:
+    busy = [worker.name for worker in list(cluster.scheduler.workers.values()) if worker.processing]
+    return [cluster.workers[name].pid for name in busy]
+
+
+def two_workers() -> None:
+    """Whole commands, with start-up and the report, on clusters that have just started."""
+    Job(f"{SPREAD} --folds 2 --jobs 2", "warm").finish()
+    jobs = []
+    for count in (1, 2):
+        with loopback_cluster(count) as cluster:
+            jobs.append(Job(f"{SPREAD} --scheduler {cluster.scheduler_address}", f"workers-{count}").finish())
+    one, two = (job.seconds for job in jobs)
+    print(f"one worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times as fast, {verdict(*jobs)}")
+
+
+def size() -> None:
+    """Berlin's table, and ten noisy copies of it. Resuming a finished run gives the cost of all but the work."""
+    berlin, _ = load_table(Source(db="berlin"), None, Runner())
+    noise = np.random.default_rng(0)
+    for copies in (1, 10):
+        features = pd.concat([berlin.features] * copies, ignore_index=True)
+        features += noise.normal(size=features.shape) * features.std().to_numpy() * 0.3
+        rows = pd.concat([berlin.rows[["label", "group"]]] * copies, ignore_index=True)
+        rows.join(features).to_parquet(f"{copies}.parquet")
+        words = f"select {copies}.parquet --folds 5 --jobs 1"
+        job = Job(words, f"size-{copies}").finish()
+        rest = Job(f"{words} --resume", f"size-{copies}").finish()
+        print(
+            f"{len(rows)} rows: {job.seconds:.1f} s ({job.seconds - rest.seconds:.1f} s of work), {job.megabytes:.0f} MB"
+        )
+
+
+PARTS = {"kills": kills, "dead-worker": dead_worker, "two-workers": two_workers, "size": size}
+
+if __name__ == "__main__":
+    sys.stdout.reconfigure(line_buffering=True)
+    if "EVOFS_DATA" in os.environ:
+        os.environ["EVOFS_DATA"] = str(Path(os.environ["EVOFS_DATA"]).resolve())
+    with TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for part in sys.argv[1:] or PARTS:
+            PARTS[part]()
