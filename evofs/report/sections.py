@@ -39,7 +39,7 @@ def _scores(result: Result) -> Iterator[Section]:
     )
     if result["tests"]:
         yield Section("Against the best baseline", tables=[selection_tables.tests(result)])
-    if result["curve"]["points"]:
+    if any(point["method"] != "all" for point in result["curve"]["points"]):
         caption = (
             f"UAR with {classifier_name(result['curve']['classifier'])}. Bands around the evolved methods, "
             "and bars through methods of a single size, are 95% intervals."

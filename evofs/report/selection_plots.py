@@ -59,6 +59,9 @@ def _score_name(row: Result) -> str:
 
 def curve(result: Result) -> Axes:
     points = sorted(result["curve"]["points"], key=lambda point: point["n_features"])
+    # As a level, all features do not stretch the axis to thousands of columns.
+    levels = [point for point in points if point["method"] == "all"]
+    points = [point for point in points if point["method"] != "all"]
     axes = new_axes(3.2, xlabel="Number of features", ylabel=_UAR)
     drawn = [row for row in result["methods"] if any(point["method"] == row["method"] for point in points)]
     entries = []
@@ -66,6 +69,7 @@ def curve(result: Result) -> Axes:
     for row, (colour, marker) in zip(sorted(drawn, key=lambda row: not row["evolved"]), looks, strict=False):
         own = [point for point in points if point["method"] == row["method"]]
         entries.append((_draw_curve(axes, own, colour, marker, row["evolved"]), method_name(row["method"])))
+    entries += [(axes.axhline(100 * level["uar"], color=GREY), _score_name(level)) for level in levels]
     _scale_counts(axes.xaxis, [point["n_features"] for point in points])
     axes.grid()
     legend(axes, [*entries, guessing_line(axes, result["design"]["chance"])])
