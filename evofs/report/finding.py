@@ -152,7 +152,7 @@ def _spel_finding(result: Result) -> Finding:
     if percent(before) == percent(after):
         claim = f"left test {METRICS[metric]} at {percent(after)}%"
     verdict, significance = _significance(result["mcnemar"], after - before)
-    evidence = [_mcnemar(result["mcnemar"]), _kept(result), _rescaling(result)]
+    evidence = [_mcnemar(result), _kept(result), _rescaling(result)]
     return Finding(verdict, f"{_cause(result)} {claim}; {significance}.", " ".join(filter(None, evidence)))
 
 
@@ -176,12 +176,17 @@ def _significance(test: Result | None, gain: float) -> tuple[str, str]:
     return "unclear", f"however, significantly {'more' if improved else 'fewer'} clips are right"
 
 
-def _mcnemar(test: Result | None) -> str:
-    if test is None:
+def _mcnemar(result: Result) -> str:
+    if (test := result["mcnemar"]) is None:
         return ""
+    right = (
+        " A clip is right when all its classes rank above the others."
+        if result["task"] == "detection"
+        else ""
+    )
     return (
         f"{counted(test['fixed'], 'test clip')} turned right and {test['broken']:,} turned wrong "
-        f"(McNemar's exact test, {_p(test['p'])}, against a level of 0.01)."
+        f"(McNemar's exact test, {_p(test['p'])}, against a level of 0.01).{right}"
     )
 
 
