@@ -2,7 +2,7 @@
 
     python experiments/resilience.py [kills] [dead-worker] [two-workers] [size]
 
-With no part named, all run. Only `kills` needs audio: Berlin's, in $EVOFS_DATA/berlin.
+With no part named, all run. `kills` and `dead-worker` need audio: Berlin's, in $EVOFS_DATA/berlin.
 """
 
 import json
@@ -54,13 +54,37 @@ class Job:
         return self
 
     def checkpoints(self) -> int:
-        return len(list(self.out.glob(".checkpoints/[!.]*.safetensors")))
+        with suppress(FileNotFoundError):
+            return len(list(self.out.glob(".checkpoints/[!.]*.safetensors")))
+        return 0
 
     def wait_until(self, condition: Callable[[], Any]) -> None:
         while not condition():
             if self.process.poll() is not None:
                 sys.exit(self.log.read_text())
             time.sleep(0.02)
+
+    def most_checkpoints(self) -> int:
+        """Watch the job to its end."""
+        most = 0
+        while self.process.poll() is None:
+            most = max(most, self.checkpoints())
+            time.sleep(0.02)
+        if self.process.returncode:
+            sys.exit(self.log.read_text())
+        return most
+
+    def kill(self, ending: int) -> int:
+        """Ctrl-C reaches every process, and `kill -9` only the first. Return how many are left running."""
+        parent = psutil.Process(self.process.pid)
+        children = parent.children(recursive=True)
+        for process in [parent, *children] if ending == signal.SIGINT else [parent]:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(ending)
+        if self.process.wait() == 0:
+            sys.exit(f"{self.out} finished before it was killed.")
+        survivors = psutil.wait_procs(children, timeout=10)[1]
+        return sum(each.status() != psutil.STATUS_ZOMBIE for each in survivors)
 
     def has_begun(self) -> bool:
         return (self.out / ".checkpoints/run.json").exists()
@@ -85,39 +109,21 @@ def verdict(job: Job, unbroken: Job) -> str:
 
 
 def kills() -> None:
-    """Each kill falls at a uniformly drawn moment between a run's first record and its exit."""
+    """Each kill falls a random delay after a random number of checkpoints, so that every stage meets some."""
     write_small_manifest()
     draw = random.Random(0)
     for name, (count, words) in KILLED.items():
-        Job(f"{words} --jobs 2", f"{name}-warm").finish()  # compiles kernels and fills the feature cache
-        unbroken = Job(f"{words} --jobs 2", name)
-        unbroken.wait_until(unbroken.has_begun)
-        start_up = time.perf_counter() - unbroken.started
-        span = unbroken.finish().seconds - start_up
+        unbroken = Job(f"{words} --jobs 1", name)
+        total = unbroken.most_checkpoints()
         for trial in range(count):
-            ending = signal.SIGINT if trial % 3 == 2 else signal.SIGKILL
-            job, orphans = kill_in_mid_run(f"{words} --jobs 2", f"{name}-{trial}", span, ending, draw)
-            state = f"{job.checkpoints()} checkpoints" if job.has_begun() else "the result was saved"
-            resumed = Job(f"{words} --jobs {1 + trial % 2} --resume", str(job.out)).finish()
-            print(f"{name}: {ending.name} after {state}, {orphans} orphans: {verdict(resumed, unbroken)}")
-
-
-def kill_in_mid_run(words: str, out: str, span: float, ending: int, draw: random.Random) -> tuple[Job, int]:
-    """Ctrl-C reaches every process and `kill -9` only the first. A run that ends too soon is drawn again."""
-    while True:
-        job = Job(words, f"{out}-{draw.getrandbits(24)}")
-        job.wait_until(job.has_begun)
-        with suppress(subprocess.TimeoutExpired):
-            job.process.wait(draw.uniform(0, span))
-            continue
-        parent = psutil.Process(job.process.pid)
-        children = parent.children(recursive=True)
-        for process in [parent, *children] if ending == signal.SIGINT else [parent]:
-            with suppress(psutil.NoSuchProcess):
-                process.send_signal(ending)
-        job.process.wait()
-        survivors = psutil.wait_procs(children, timeout=10)[1]
-        return job, sum(each.status() != psutil.STATUS_ZOMBIE for each in survivors)
+            ending, jobs = signal.SIGINT if trial % 3 == 2 else signal.SIGKILL, 2 - trial % 2
+            job, due = Job(f"{words} --jobs {jobs}", f"{name}-{trial}"), draw.randrange(total)
+            job.wait_until(lambda: job.has_begun() and job.checkpoints() >= due)  # noqa: B023
+            time.sleep(draw.uniform(0, 0.3))
+            orphans = job.kill(ending)
+            kept = f"{job.checkpoints()} of {total} checkpoints" if job.has_begun() else "saving the result"
+            resumed = Job(f"{words} --jobs {3 - jobs} --resume", str(job.out)).finish()
+            print(f"{name}: {ending.name} after {kept}, {orphans} orphans: {verdict(resumed, unbroken)}")
 
 
 def write_small_manifest() -> None:
@@ -171,7 +177,7 @@ def two_workers() -> None:
 
 
 def size() -> None:
-    """Berlin's table, and ten noisy copies of it. Resuming a finished run gives the cost of all but the work."""
+    """Berlin's table, and ten noisy copies of it. Resuming a finished run costs all but the work."""
     berlin, _ = load_table(Source(db="berlin"), None, Runner())
     noise = np.random.default_rng(0)
     for copies in (1, 10):
@@ -182,9 +188,8 @@ def size() -> None:
         words = f"select {copies}.parquet --folds 5 --jobs 1"
         job = Job(words, f"size-{copies}").finish()
         rest = Job(f"{words} --resume", f"size-{copies}").finish()
-        print(
-            f"{len(rows)} rows: {job.seconds:.1f} s ({job.seconds - rest.seconds:.1f} s of work), {job.megabytes:.0f} MB"
-        )
+        work = job.seconds - rest.seconds
+        print(f"{len(rows)} rows: {job.seconds:.1f} s ({work:.1f} s of work), {job.megabytes:.0f} MB")
 
 
 PARTS = {"kills": kills, "dead-worker": dead_worker, "two-workers": two_workers, "size": size}

@@ -16,7 +16,7 @@ from evofs.workflows.views import FeatureView
 
 @dataclass(frozen=True)
 class SelectModel:
-    """`ensemble` takes just the view's columns, as an array. `classes` names the columns of its `predict_proba`."""
+    """`ensemble` takes the view's columns as an array. `classes` names the columns of its probabilities."""
 
     ensemble: MCGPEnsembleClassifier
     classes: Sequence[str]
