@@ -17,6 +17,8 @@ class _Neighbours(KNeighborsClassifier):
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.set_params(n_neighbors=min(self.get_params()["n_neighbors"], len(y)))
+        # scikit-learn keeps its tree up to 15 features, where it is several times slower.
+        self.set_params(algorithm="kd_tree" if X.shape[1] < 8 else "brute")
         return super().fit(X, y)
 
 

@@ -113,14 +113,8 @@ def score_intervals(
     return Bootstrap(truth, groups, seed).scores(predicted)
 
 
-def paired_test(
-    truth: ArrayLike, first: ArrayLike, second: ArrayLike, groups: ArrayLike | None = None, seed: int = 0
-) -> dict[str, Any]:
-    return Bootstrap(truth, groups, seed).compare(first, second)
-
-
 def mcnemar(truth: ArrayLike, first: ArrayLike, second: ArrayLike) -> float:
-    """McNemar's exact two-sided p. It treats rows as independent; `paired_test` does not."""
+    """McNemar's exact two-sided p. It treats rows as independent; `Bootstrap.compare` does not."""
     first_right, second_right = (np.asarray(each) == np.asarray(truth) for each in (first, second))
     differing = int(np.sum(first_right != second_right))
     return float(

@@ -1,6 +1,8 @@
 """What `select` and `compare` share: from a source to held-out scores and predictions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -21,6 +23,7 @@ from evofs.evaluation.study import Study
 from evofs.evaluation.summary import summarise
 from evofs.workflows.extract import load_table
 from evofs.workflows.predictions import prediction_table
+from evofs.workflows.runs import Outcome, open_run
 
 Examples: TypeAlias = Source | Path | str | pd.DataFrame | Dataset
 """Files to read, or a table in memory: a frame with a `label` column and perhaps `group`."""
@@ -76,6 +79,26 @@ class Assessment:
             if len(tables) > 1:
                 table["repeat"] = repeat
         return pd.concat(tables, ignore_index=True)
+
+
+def assess(
+    command: str,
+    work: Callable[[Assessment, Runner], Outcome],
+    source: Examples,
+    experiment: Experiment,
+    features: str | None,
+    device: str | None,
+    runner: Runner | None,
+    out: Path | None,
+    resume: bool,
+    overwrite: bool,
+) -> State:
+    """Claim the run folder, read and check the data, and do what is left of the command's `work`."""
+    runner = runner or Runner()
+    settings = experiment.settings() | {"features": features}
+    with open_run(out, command, settings, resume=resume, overwrite=overwrite) as run:
+        assessment = Assessment.prepare(source, experiment, features, runner, device)
+        return run.complete({"data": assessment.dataset}, runner, partial(work, assessment))
 
 
 def _load(

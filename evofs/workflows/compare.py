@@ -1,13 +1,12 @@
 """Score selection methods side by side, on the same folds."""
 
-from functools import partial
 from pathlib import Path
 
 from evofs.core.storage import State
 from evofs.core.tasks import Runner
 from evofs.evaluation.experiment import Entries, Experiment, name_classifiers, name_methods
-from evofs.workflows.assessment import Assessment, Examples
-from evofs.workflows.runs import Outcome, open_run
+from evofs.workflows.assessment import Assessment, Examples, assess
+from evofs.workflows.runs import Outcome
 
 PAPER_METHODS = ("all", "ps", "pca", "oga", "igr", "spea2", "mcgp", "mcgp-ens")
 PAPER_CLASSIFIERS = ("knn", "nb", "lwl", "jrip", "vfi", "hyperpipes", "dtable")
@@ -48,11 +47,7 @@ def compare(
         repeats=repeats,
         seed=seed,
     )
-    runner = runner or Runner()
-    settings = experiment.settings() | {"features": features}
-    with open_run(out, "compare", settings, resume=resume, overwrite=overwrite) as run:
-        assessment = Assessment.prepare(source, experiment, features, runner, device)
-        return run.complete({"data": assessment.dataset}, runner, partial(_compare, assessment))
+    return assess("compare", _compare, source, experiment, features, device, runner, out, resume, overwrite)
 
 
 def _compare(assessment: Assessment, runner: Runner) -> Outcome:

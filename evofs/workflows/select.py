@@ -1,7 +1,6 @@
 """The main job: choose features, score that procedure on held-out data, and save its model."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -10,9 +9,9 @@ from evofs.core.storage import State
 from evofs.core.tasks import Runner
 from evofs.evaluation.experiment import NETWORKS, Experiment, name_classifiers, name_methods
 from evofs.selection.classifier import MCGPEnsembleClassifier
-from evofs.workflows.assessment import Assessment, Examples
+from evofs.workflows.assessment import Assessment, Examples, assess
 from evofs.workflows.model import Model
-from evofs.workflows.runs import Outcome, open_run
+from evofs.workflows.runs import Outcome
 from evofs.workflows.select_model import SelectModel
 from evofs.workflows.views import FeatureView
 
@@ -52,11 +51,7 @@ def select(
         folds=folds,
         seed=seed,
     )
-    runner = runner or Runner()
-    settings = experiment.settings() | {"features": features}
-    with open_run(out, "select", settings, resume=resume, overwrite=overwrite) as run:
-        assessment = Assessment.prepare(source, experiment, features, runner, device)
-        return run.complete({"data": assessment.dataset}, runner, partial(_select, assessment))
+    return assess("select", _select, source, experiment, features, device, runner, out, resume, overwrite)
 
 
 def _select(assessment: Assessment, runner: Runner) -> Outcome:

@@ -6,7 +6,11 @@ from scipy import stats
 from sklearn.metrics import accuracy_score, f1_score, recall_score
 
 from evofs.evaluation import statistics
-from evofs.evaluation.statistics import holm, mcnemar, paired_test, score_intervals, stability
+from evofs.evaluation.statistics import Bootstrap, holm, mcnemar, score_intervals, stability
+
+
+def paired_test(truth, first, second, groups=None):
+    return Bootstrap(truth, groups).compare(first, second)
 
 
 def answers(truth, chance_of_right, rng):
