@@ -128,7 +128,8 @@ class MCGPEnsembleClassifier(ClassifierMixin, EvolvingEstimator):
         reduced.n_features_in_, reduced.support_, reduced.keep = len(columns), self.support_[columns], None
         if hasattr(self, "feature_names_in_"):
             reduced.feature_names_in_ = self.feature_names_in_[columns]
-        vars(reduced).pop("selector_", None)
+        if hasattr(self, "selector_"):
+            del reduced.selector_
         return reduced
 
     def to_state(self) -> State:

@@ -22,6 +22,7 @@ from evofs.selection.workers import Workers, blocks
 OPEN_BUDGET = 64
 """The most inputs that a search considers when it is given no budget."""
 _UNIFORM_FLOOR = 0.25
+_LEAST_RANDOM_TREES = 4
 
 
 @dataclass(frozen=True)
@@ -38,29 +39,18 @@ class Engine:
         candidates = self._candidates(ps, kept)
         budget = min(max_features or OPEN_BUDGET + len(kept), len(candidates))
         rankings = self._rankings(candidates, kept, budget)
-        prior = RankPrior(
-            rankings or [candidates], len(ps), budget, self.settings.rank_price / len(self.sample.classes)
+        orders, rate = rankings or [candidates], self.settings.rank_price / len(self.sample.classes)
+        reference = Structure(tuple(orders[0][:budget].tolist()))
+        judge = Judge(
+            self.sample, self.settings, RankPrior(orders, len(ps), budget, rate), reference, self.seed
         )
+        breeder = self._breeder(self.settings, candidates, kept, budget)
         price = 0 if max_features else self.settings.input_price * log(self.sample.n_classes)
-        search = Search(
-            Judge(
-                self.sample,
-                self.settings,
-                prior,
-                Structure(tuple([*rankings, candidates][0][:budget].tolist())),
-                self.seed,
-            ),
-            self._breeder(self.settings, candidates, kept, budget),
-            Archive(price),
-            self.workers,
-        )
-        seeds = [
-            tree for order in [*rankings, candidates] * bool(rankings) for tree in self._seeds(order, budget)
-        ]
-        n_random = max(self.settings.population_size - len(seeds), self.settings.population_size // 4, 1)
-        return search, search.run(
-            [*seeds, *(search.breeder.random_tree() for _ in range(n_random))], deadline
-        )
+        search = Search(judge, breeder, Archive(price), self.workers)
+        seeded = [*rankings, candidates] if rankings else []
+        seeds = [tree for order in seeded for tree in self._seeds(order, budget)]
+        n_random = max(self.settings.population_size - len(seeds), _LEAST_RANDOM_TREES)
+        return search, search.run([*seeds, *(breeder.random_tree() for _ in range(n_random))], deadline)
 
     def search_hidden_layers(self, structure: Structure) -> Search:
         """Keep a network's inputs and evolve wider hidden layers than the main search can afford."""

@@ -1,14 +1,13 @@
 """The three objectives, and the advice that a network's errors give to mutation."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from evofs.selection import kernels
 from evofs.selection.calibration import loss, softened_loss, softened_sharpness
-from evofs.selection.prior import RankPrior
 from evofs.selection.operators import Advice
+from evofs.selection.prior import RankPrior
 from evofs.selection.sample import Sample
 from evofs.selection.settings import Settings
 from evofs.selection.training import GeneticTrainer, make_trainer
@@ -16,6 +15,7 @@ from evofs.selection.trees import Structure
 
 _ADVISED_COLUMNS = 512
 _VARIANCE_FLOOR = 0.03
+_ALIKE = 0.75
 
 
 class Objectives(NamedTuple):
@@ -30,14 +30,14 @@ class Objectives(NamedTuple):
 
 
 class Judge:
-    """Scores structures on a sample. `ranks` is each column's best place in the rankings, from 0."""
+    """Scores structures on a sample. `reference` is a good linear network, which sets the scale of logits."""
 
     def __init__(
         self, sample: Sample, settings: Settings, prior: RankPrior, reference: Structure, seed: int
     ) -> None:
         self.sample, self.settings = sample, settings
         self.trainer = make_trainer(sample, settings, seed)
-        self.prior = prior
+        self.prior, self.reference = prior, reference
         self.advised = prior.favourites[:_ADVISED_COLUMNS]
         self.advised_values = sample.columns[self.advised]
         self.sharpness = softened_sharpness(self.trainer.held_out_logits(reference), sample)
@@ -47,9 +47,6 @@ class Judge:
         correlation = kernels.largest_correlation(self.sample.columns.take(structure.inputs, axis=0))
         connections = structure.connections(self.sample.n_classes)
         return Objectives(1 / (1 + correlation), self._accuracy(structure), -connections)
-
-    def score_all(self, structures: Sequence[Structure]) -> list[tuple[Structure, Objectives]]:
-        return [(structure, self.score(structure)) for structure in structures]
 
     def advise(self, structure: Structure) -> Advice:
         """Rank columns by how well they explain the network's errors, and weigh its own inputs."""
@@ -76,19 +73,17 @@ class Judge:
             return float(
                 np.mean(self.trainer.training_logits(structure).argmax(axis=0) == self.sample.classes)
             )
-        logits, settings = self.trainer.held_out_logits(structure), self.settings
-        # Hidden layers change the scale of the logits, so those networks cannot share one factor.
-        own = (
-            softened_loss(logits, self.sample)
-            if structure.layers
-            else loss(logits, self.sample, self.sharpness)
-        )
-        total = (1 - settings.naive_share) * own + self.prior.charge(structure.inputs)
-        if settings.naive_share:
-            total += settings.naive_share * loss(
-                self._naive_logits(structure), self.sample, self.naive_sharpness
-            )
-        return float(np.exp(-total))
+        total, share = self._network_loss(structure), self.settings.naive_share
+        if share:
+            total += share * (loss(self._naive_logits(structure), self.sample, self.naive_sharpness) - total)
+        return float(np.exp(-total - self.prior.charge(structure.inputs)))
+
+    def _network_loss(self, structure: Structure) -> float:
+        logits = self.trainer.held_out_logits(structure)
+        # One shared factor rewards wider margins, but is only fair among logits of like scale.
+        if structure.layers or len(structure.inputs) < _ALIKE * len(self.reference.inputs):
+            return softened_loss(logits, self.sample)
+        return loss(logits, self.sample, self.sharpness)
 
     def _naive_logits(self, structure: Structure) -> np.ndarray:
         sample, values = self.sample, self.sample.columns.take(structure.inputs, axis=0)

@@ -44,11 +44,11 @@ def relief_ranking(
 ) -> np.ndarray:
     """Rank by Relief, which sees columns that only work together."""
     rows = round_robin(sample.classes, np.random.default_rng(seed))[:_RELIEF_ROWS]
-    classes, folds = sample.classes[rows], sample.folds[rows]
+    table, classes, folds = sample.columns.take(rows, axis=1), sample.classes[rows], sample.folds[rows]
     weights = balanced(classes[:_RELIEF_QUERIES])
 
     def score(columns: np.ndarray) -> np.ndarray:
-        values = sample.columns.take(columns, axis=0).take(rows, axis=1)
+        values = table[columns]
         queries = np.ascontiguousarray(values[:, :_RELIEF_QUERIES])
         return relief_scores(values, nearest_examples(values, queries, classes, folds), weights)
 
@@ -71,7 +71,9 @@ def _prune(
         order[:count] = alive[
             np.argsort(-np.where(np.isin(alive, kept), np.inf, score(alive)), kind="stable")
         ]
-        count = max(int(count * survival), budget) if count > budget else int(count * min(survival, 0.7))
+        # Small steps only pay near the budget.
+        share = survival if budget < count < 16 * budget else min(survival, 0.65)
+        count = max(int(count * share), budget if count > budget else 0)
     return order
 
 

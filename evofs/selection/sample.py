@@ -72,10 +72,8 @@ def draw_sample(
     importance: np.ndarray | None = None,
 ) -> Sample:
     rows = _stratified_rows(classes, max_rows or len(classes), np.random.default_rng(seed))
-    grouped = groups is not None and len(np.unique(groups[rows])) > 1
-    folds = assign_folds(
-        classes[rows], groups[rows] if groups is not None and grouped else None, N_FOLDS, seed
-    )
+    members = None if groups is None or len(np.unique(groups[rows])) == 1 else groups[rows]
+    folds = assign_folds(classes[rows], members, N_FOLDS, seed)
     order = np.argsort(folds, kind="stable")
     rows = rows[order]
     columns = np.empty((X.shape[1], len(rows)), np.float32)

@@ -1,8 +1,7 @@
 """The evolutionary loop."""
 
 import time
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable
 
 from evofs.selection.archive import Archive, Individual, distinct
 from evofs.selection.mating import Combination, MatingPool, OperatorSlots
@@ -11,7 +10,6 @@ from evofs.selection.operators import MUTATIONS, NO_ADVICE, Advice, Breeder
 from evofs.selection.trees import Structure, Tree
 from evofs.selection.workers import Workers
 
-_BATCH = 3
 _PROGRESS = 1.001
 """The factor by which the best merit must grow for the search not to be on a plateau."""
 
@@ -22,7 +20,8 @@ class Search:
         self.settings, self.rng = breeder.settings, breeder.rng
         self.slots = OperatorSlots()
         self.scores: dict[Structure, Objectives] = {}
-        self.advice: dict[Structure, Advice] = {}
+        self._advice: Callable[[], Advice] = lambda: NO_ADVICE
+        self._advised: Structure | None = None
         self.history: list[dict[str, float]] = []
         self._seen: set[Structure] = set()
 
@@ -48,9 +47,12 @@ class Search:
 
     def _next_generation(self, population: list[Individual]) -> list[Individual]:
         pools = self._mating_pools(population)
-        self._seek_advice(pools[1].candidates)
         makers = [self.slots.draw(self.rng) for _ in range(self.settings.population_size)]
-        offspring = self._evaluate(self._breed(pools, maker) for maker in makers)
+        # Advice on a new leader is worked out beside this generation, and guides the next.
+        leader, advice = self.archive.elites[0].structure, self._advice
+        if self.settings.guided and leader != self._advised:
+            self._advice, self._advised = self.workers.start(self.judge.advise, leader), leader
+        offspring = self._evaluate(self._breed(pools, maker, advice()) for maker in makers)
         if self.settings.self_adjust:
             self.slots.adjust(makers, offspring, self.rng)
         return offspring
@@ -69,18 +71,13 @@ class Search:
             MatingPool(others, [each.objectives.simplicity for each in others]),
         ]
 
-    def _seek_advice(self, parents: Iterable[Individual]) -> None:
-        if self.settings.guided:
-            self.advice = {each.structure: self.advice.get(each.structure, NO_ADVICE) for each in parents}
-            new = [structure for structure, advice in self.advice.items() if advice is NO_ADVICE]
-            self.advice.update(zip(new, self.workers.map(self.judge.advise, new), strict=True))
-
-    def _breed(self, pools: list[MatingPool], maker: Combination) -> tuple[Tree, Structure]:
+    def _breed(self, pools: list[MatingPool], maker: Combination, advice: Advice) -> tuple[Tree, Structure]:
         def draw_parent() -> Individual:
             return self.rng.choices(pools, self.settings.objective_shares)[0].draw(maker.selection, self.rng)
 
         breeder, (tree, structure, _) = self.breeder, draw_parent()
-        advice = self.advice.get(structure, NO_ADVICE)
+        if not any(each.structure == structure for each in pools[1].candidates):
+            advice = NO_ADVICE
         if self.rng.random() < self.settings.crossover_rate:
             tree = breeder.cross(tree, draw_parent().tree)
         tree, structure = breeder.repair(breeder.mutate(tree, MUTATIONS[maker.mutation], advice), advice)
@@ -93,18 +90,13 @@ class Search:
 
     def _evaluate(self, children: Iterable[tuple[Tree, Structure]]) -> list[Individual]:
         """Score each structure not met before. The workers score the first while later ones are bred."""
-        born: list[tuple[Tree, Structure]] = []
-
-        def new_structures() -> Iterator[Structure]:
-            for tree, structure in children:
-                born.append((tree, structure))
-                if structure not in self._seen:
-                    self._seen.add(structure)
-                    yield structure
-
-        stream = new_structures()
-        for scored in self.workers.map(self.judge.score_all, iter(lambda: list(islice(stream, _BATCH)), [])):
-            self.scores.update(scored)
+        born, scoring = [], {}
+        for tree, structure in children:
+            born.append((tree, structure))
+            if structure not in self._seen:
+                self._seen.add(structure)
+                scoring[structure] = self.workers.start(self.judge.score, structure)
+        self.scores |= {structure: score() for structure, score in scoring.items()}
         individuals = [Individual(tree, structure, self.scores[structure]) for tree, structure in born]
         self.archive.add(individuals)
         return individuals

@@ -31,7 +31,7 @@ class MCGPSelector(EvolvingEstimator):
     ----------
     max_features : int, optional
         The most features to select. Without it, networks have up to 64 inputs, and the chosen one has
-        the least loss after each input is charged 0.4% of a blind guess's loss.
+        the least loss after each input is charged 0.15% of a blind guess's loss.
     keep : list of str or int, optional
         Columns that every network has as inputs. They count towards `max_features`.
     preset : "default" or "paper"
@@ -94,7 +94,7 @@ class MCGPSelector(EvolvingEstimator):
         return self
 
     def best_support(self, max_features: int) -> np.ndarray:
-        """The columns of the best network that the search met with at most this many, or else its smallest."""
+        """The inputs of the best network met with at most this many, or else of the smallest."""
         check_is_fitted(self)
         check_count("max_features", max_features)
         limit = max(max_features, min(len(inputs) for inputs in self._best_of_size))

@@ -30,13 +30,14 @@ class Settings:
     block_sizes: tuple[int, ...] = (16, 32, 64)
     max_width: int = 128
     max_layers: int = 3
-    shrinkage: float = 1.0
+    shrinkage: float = 0.5
+    """What a linear network's readout adds to its covariance, as a share of the mean variance."""
     hidden_shrinkage: float = 0.07
     naive_share: float = 0.5
     """The share of a network's loss that comes from naive Bayes on its inputs."""
     rank_price: float = 1.5
     """What an input pays for its place in the rankings, in nats per unit of log rank."""
-    input_price: float = 0.004
+    input_price: float = 0.0015
     """With no feature budget, the share of a blind guess's loss that each input must save."""
 
 
@@ -56,6 +57,7 @@ PAPER = Settings(
     neuron_share=0.25,
     block_sizes=(1,),
     max_width=32,
+    naive_share=0.0,
     rank_price=0.0,
     input_price=0.0,
 )

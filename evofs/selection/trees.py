@@ -6,10 +6,10 @@ from itertools import pairwise, zip_longest
 from typing import ClassVar, NamedTuple
 
 from deap import gp
+from deap.gp import PrimitiveTree as Tree
 
 ACTIVATIONS = ("identity", "sigmoid", "tanh", "relu", "gaussian")
 
-Tree = gp.PrimitiveTree
 BESIDE = gp.Primitive("+", [object, object], object)
 THEN = gp.Primitive("<", [object, object], object)
 

@@ -21,7 +21,7 @@ def forward(genes: np.ndarray, values: np.ndarray, sizes: np.ndarray, activation
 
 
 @kernel
-def _accuracy(logits: np.ndarray, classes: np.ndarray, importance: np.ndarray) -> float:
+def _accuracy(logits: np.ndarray, classes: np.ndarray, importance: np.ndarray) -> np.float32:
     tops, winners = logits[0].copy(), np.zeros(len(classes), np.int32)
     for label in range(1, len(logits)):
         row = logits[label]

@@ -20,8 +20,14 @@ class Workers:
     pool: ThreadPoolExecutor | None = None
 
     def map(self, function: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
-        """Apply a function in order. The threads start on the first items while later ones are made."""
         return list(self.pool.map(function, items) if self.pool else map(function, items))
+
+    def start(self, function: Callable[[Any], Result], item: Any) -> Callable[[], Result]:
+        """Begin one call, and return a function that waits for its result."""
+        if self.pool:
+            return self.pool.submit(function, item).result
+        result = function(item)
+        return lambda: result
 
 
 SERIAL = Workers()
