@@ -64,7 +64,7 @@ class Engine:
         )
         search = Search(judge, self._breeder(settings, inputs, inputs, len(inputs)), Archive(0), self.workers)
         stem = [Input(structure.inputs[0])]
-        blocks = [Neurons(name, max(settings.block_sizes)) for name in ACTIVATIONS[1:]]
+        blocks = [Neurons(name, max(settings.block_sizes)) for name in ACTIVATIONS]
         search.run([Tree(stem), *(join(THEN, stem, [block]) for block in blocks)])
         return search
 

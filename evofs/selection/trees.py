@@ -68,7 +68,7 @@ def _layers(tree: Tree) -> list[list[Neurons]]:
             continue
         left, right = stack.pop(), stack.pop()
         if left and right and node.name == BESIDE.name:
-            stack.append([first + second for first, second in zip_longest(left, right, fillvalue=[])])
+            stack.append([[*first, *second] for first, second in zip_longest(left, right, fillvalue=())])
         else:
             stack.append(left + right)
     return stack[0]

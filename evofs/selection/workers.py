@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  The kernels call SciPy's BLAS, which the controller must find loaded.
-from joblib import effective_n_jobs
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
@@ -37,7 +37,8 @@ _controller = cache(ThreadpoolController)
 @contextmanager
 def start_workers(n_jobs: int | None) -> Iterator[Workers]:
     """Yield `n_jobs` threads. BLAS is held to one, since its sums vary with its own thread count."""
-    count = effective_n_jobs(n_jobs)
+    # joblib's own reading of n_jobs gives 1 inside a daemon process, where threads work as well as anywhere.
+    count = max(n_jobs + cpu_count() + 1 if n_jobs < 0 else n_jobs, 1) if n_jobs else 1
     with _controller().limit(limits=1, user_api="blas"), ThreadPoolExecutor(count) as pool:
         yield Workers(pool) if count > 1 else SERIAL
 
