@@ -59,6 +59,10 @@ class Average:
             else softmax(sharpness * np.log(bounded), axis=2)
         )
 
+    def scores(self, probabilities: np.ndarray) -> np.ndarray:
+        """The members' mean log-probabilities, which unlike probabilities do not pile up at 0 and 1."""
+        return np.tensordot(self.sharpness / len(self.sharpness), np.log(probabilities + TINY**2), axes=1)
+
     def to_state(self) -> State:
         return asdict(self)
 

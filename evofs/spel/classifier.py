@@ -154,12 +154,11 @@ class SPELClassifier(ClassifierMixin, BaseEstimator):
         )
         self.steps_, self.kept_step_, self.step_size_ = paced.steps, paced.kept, paced.step_size
         self.pool_shares_ = paced.shares
-        stages = {
-            "before": paced.plain,
-            "rescaled": paced.start if paced.rescalings else None,
-            "after": paced.final,
+        rescaling = {"rescaled": paced.start} if paced.rescalings else {}
+        stages = {"before": paced.plain, **rescaling, "after": paced.final}
+        self.watched_ = {
+            name: each.answers["watched"] for name, each in stages.items() if "watched" in each.answers
         }
-        self.watched_ = {name: each.answers.get("watched") if each else None for name, each in stages.items()}
 
 
 def check_settings(preset: str, step_size: int | None, n_steps: int | None) -> None:

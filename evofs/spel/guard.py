@@ -7,7 +7,7 @@ from sklearn.metrics import average_precision_score
 from evofs.core.metrics import uar
 
 _LEAST_VARIETY = 0.7
-_MOST_VALIDATION_LOSS = 0.15
+_MOST_VALIDATION_LOSS = 0.1
 _MOST_GROWTH = 0.3
 
 
@@ -34,8 +34,9 @@ def drift(start: np.ndarray, now: np.ndarray, expected: np.ndarray | None) -> st
     return None
 
 
-def forgetting(start: float, now: float) -> str | None:
-    if now < start - _MOST_VALIDATION_LOSS:
+def forgetting(start: float, now: float, n_rows: int) -> str | None:
+    """Adapting costs a little in the old setting, and a score on few rows moves by chance."""
+    if now < start - _MOST_VALIDATION_LOSS - n_rows**-0.5:
         return f"the validation score fell from {start:.1%} to {now:.1%}"
     return None
 

@@ -98,8 +98,10 @@ class EachClassAlone:
 
     def choose(self, probabilities: np.ndarray, step: int) -> PseudoLabels:
         sure = probabilities >= _SURELY_PRESENT
-        part = self.step_size * step / max(sure.sum(), 1) if self.step_size else step / self.n_steps
-        chosen = _fill_quotas(probabilities, sure, np.ceil(part * sure.sum(axis=0)).astype(int))
+        # A class that is heard everywhere is more likely the pool's background than a call.
+        counts = np.minimum(sure.sum(axis=0), 10 + 3 * np.median(sure.sum(axis=0)))
+        part = self.step_size * step / max(counts.sum(), 1) if self.step_size else step / self.n_steps
+        chosen = _fill_quotas(probabilities, sure, np.ceil(min(part, 1) * counts).astype(int))
         return PseudoLabels(chosen.rows, chosen.classes, chosen.confidence, probabilities <= _SURELY_ABSENT)
 
     def weights(self, labelled: np.ndarray, pseudo: np.ndarray) -> None:

@@ -12,8 +12,9 @@ from evofs.spel.averaging import Average, balanced_loss, balancing_weights
 from evofs.spel.guard import drift, forgetting
 from evofs.spel.loop import Course, Ensemble, Step, held_out_score, pretrain, self_pace
 from evofs.spel.members import Member, ask
+from evofs.spel.mixture import can_fit_mixture, mixture_shares
 from evofs.spel.pacing import ClassByClass, EachClassAlone, MostConfident, Pacing
-from evofs.spel.rescaling import Rescaling, Shift, rescaled
+from evofs.spel.rescaling import Rescaling, Shift, can_rescale, rescaled
 from evofs.spel.shares import likeliest_shares
 
 PAPER_STEP_SIZES = (50, 100, 150, 200)
@@ -70,8 +71,7 @@ def safely(members: list[Member], course: Course, step_size: int | None, n_steps
     paced = Paced(plain, plain, plain)
     if not course.pool or n_steps == 0:
         return paced
-    if not course.multilabel:
-        paced, course = _rescale(paced, course)
+    paced, course = _adapt(paced, course)
     pacing = _safe_pacing(paced, step_size, n_steps or _STEPS)
     steps = self_pace(paced.start, course, pacing, partial(_objection, paced, course))
     # Validation data speaks for the pool only when both are from one setting.
@@ -86,24 +86,43 @@ def safely(members: list[Member], course: Course, step_size: int | None, n_steps
     )
 
 
-def _rescale(paced: Paced, course: Course) -> tuple[Paced, Course]:
+def _adapt(paced: Paced, course: Course) -> tuple[Paced, Course]:
+    """Estimate the pool's classes and rescale to it. Each needs the other, so the first guess is even."""
+    shifts = _shifts(course)
+    if not course.multilabel:
+        guess = _rescale(paced, course, shifts, "Comparing the pool")[0].start
+        paced = replace(paced, shares=_pool_shares(guess, course))
+    return _rescale(paced, course, shifts, "Rescaling to the pool")
+
+
+def _shifts(course: Course) -> dict[str, Shift]:
     assert course.pool
-    training, plain = course.training, paced.plain
+    training = course.training
     shifts = {
         name: Shift(view, training.y, training.groups, course.pool[name], course.pool_groups)
         for name, view in training.views.items()
+        if can_rescale(view, course.multilabel)
     }
-    if not any(shift.strength for shift in shifts.values()):
-        return replace(paced, shares=likeliest_shares(plain["pool"])), course
-    shares = np.full(course.n_classes, 1 / course.n_classes)
-    rescalings = {name: shift.rescaling(shares) for name, shift in shifts.items() if shift.strength}
-    moved = {"pool": rescaled(course.pool, rescalings)}
-    if course.watched:
-        moved["watched"] = rescaled(course.watched, rescalings)
-    answers = ask(plain.members, moved, course.n_classes, "Rescaling to the pool", course.runner)
-    start = replace(plain, answers=plain.answers | answers)
+    return {name: shift for name, shift in shifts.items() if shift.strength}
+
+
+def _rescale(paced: Paced, course: Course, shifts: dict[str, Shift], stage: str) -> tuple[Paced, Course]:
+    if not shifts:
+        return paced, course
+    rescalings = {name: shift.rescaling(paced.shares) for name, shift in shifts.items()}
+    parts = {"pool": course.pool, "watched": course.watched}
+    moved = {part: rescaled(views, rescalings) for part, views in parts.items() if views}
+    answers = ask(paced.plain.members, moved, course.n_classes, stage, course.runner)
+    start = replace(paced.plain, answers=paced.plain.answers | answers)
     course = replace(course, pool=moved["pool"], watched=moved.get("watched"))
-    return replace(paced, start=start, final=start, rescalings=rescalings, shares=shares), course
+    return replace(paced, start=start, final=start, rescalings=rescalings), course
+
+
+def _pool_shares(ensemble: Ensemble, course: Course) -> np.ndarray:
+    if not course.validation or not can_fit_mixture(course.validation.y, course.n_classes):
+        return likeliest_shares(ensemble["pool"])
+    pool, validation = (ensemble.average.scores(ensemble.answers[part]) for part in ("pool", "validation"))
+    return mixture_shares(pool, validation, course.validation.y)
 
 
 def _safe_pacing(paced: Paced, step_size: int | None, n_steps: int) -> Pacing:
@@ -115,7 +134,8 @@ def _safe_pacing(paced: Paced, step_size: int | None, n_steps: int) -> Pacing:
 
 def _objection(paced: Paced, course: Course, now: Ensemble) -> str | None:
     scores = held_out_score(paced.start, course) or 0, held_out_score(now, course) or 0
-    return drift(paced.start["pool"], now["pool"], paced.shares) or forgetting(*scores)
+    n_rows = len(course.validation.y) if course.validation else 1
+    return drift(paced.start["pool"], now["pool"], paced.shares) or forgetting(*scores, n_rows)
 
 
 def _latest(step: Step, ensemble: Ensemble) -> float:

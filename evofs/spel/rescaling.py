@@ -1,5 +1,6 @@
 """Whether the pool comes from another setting, and the map that brings it to the training data's scale."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -56,9 +57,11 @@ class Shift:
         pool: Any,
         pool_groups: np.ndarray | None,
     ) -> None:
-        table = _summary(training)
+        # A detection pool is mostly background, so only the backgrounds can be compared.
+        level, y = (_floor, np.zeros(len(y), int)) if y.ndim == 2 else (_mean, y)
+        table = _summary(training, level)
         self._tabular, self._n_pool = is_table(pool), len(pool)
-        self._source, self._target = Scaler.fit(table), Scaler.fit(_summary(pool))
+        self._source, self._target = Scaler.fit(table), Scaler.fit(_summary(pool, level))
         self._usable = (self._source.span > 0) & (self._target.span > 0)
         standard = self._source.transform(table)
         self._means, self._squares = _means_by(standard, y), _means_by(standard**2, y)
@@ -68,8 +71,9 @@ class Shift:
         )
         self.strength = float(max(0, 1 - (chance / max(distance, 1e-12)) ** 2))
 
-    def rescaling(self, shares: np.ndarray) -> Rescaling:
+    def rescaling(self, shares: np.ndarray | None) -> Rescaling:
         """Give the pool the mean and spread that training data with these class shares would have."""
+        shares = np.full(len(self._means), 1 / len(self._means)) if shares is None else shares
         mean = shares @ self._means
         spread = np.sqrt(np.maximum(shares @ self._squares - mean**2, 1e-6)) * self._source.scale
         trust = self._usable * self.strength
@@ -92,7 +96,12 @@ class Shift:
         offsets = _means_by(residuals, groups)
         alike = max(1, self._n_pool * len(offsets) / len(residuals))
         n_pool_groups = alike if pool_groups is None else len(np.unique(pool_groups))
-        between = np.mean(offsets**2) * (1 / n_pool_groups + 1 / len(offsets))
+        between = (
+            np.mean(offsets**2)
+            * len(offsets)
+            / max(len(offsets) - 1, 1)
+            * (1 / n_pool_groups + 1 / len(offsets))
+        )
         return float(max(between, np.mean(residuals**2) * (1 / self._n_pool + 1 / len(residuals))))
 
 
@@ -100,9 +109,24 @@ def _means_by(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return pd.DataFrame(table, copy=False).groupby(keys).mean().to_numpy()
 
 
-def _summary(view: Any) -> np.ndarray:
-    """A table as it is; a spectrogram's mean in each band."""
+def _summary(view: Any, level: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """A table as it is; a spectrogram's level in each band."""
     if is_table(view):
         return np.asarray(view)
     batches = np.split(np.arange(len(view)), range(_BATCH, len(view), _BATCH))
-    return np.concatenate([view[rows].mean(axis=-1, dtype=float).reshape(len(rows), -1) for rows in batches])
+    return np.concatenate([level(view[rows].astype(np.float32)).reshape(len(rows), -1) for rows in batches])
+
+
+def _mean(images: np.ndarray) -> np.ndarray:
+    return images.mean(axis=-1)
+
+
+def _floor(images: np.ndarray) -> np.ndarray:
+    return np.quantile(images, 0.1, axis=-1)
+
+
+def can_rescale(view: Any, multilabel: bool) -> bool:
+    """An offset means nothing to a complex spectrogram, and a table of features has no background."""
+    if is_table(view):
+        return not multilabel
+    return len(view.shape) == 3 or view.shape[1] == 1

@@ -51,7 +51,7 @@ def spel(
     settings = Settings(
         corpus=source.db and corpus_name(source),
         members=(members,) if isinstance(members, str) else tuple(members),
-        selection=selection and str(selection),
+        selection=str(selection) if selection else None,
         preset=preset,
         step_size=step_size,
         steps=steps,
@@ -62,7 +62,7 @@ def spel(
         task=task,
         window=window,
         fully_annotated=fully_annotated,
-        prior=prior and str(prior),
+        prior=str(prior) if prior else None,
         seed=seed,
     ).completed()
     check_members(settings.members, device)

@@ -37,7 +37,9 @@ def summarise(ensemble: SPELClassifier, classes: list[str], judge: Judge | None,
         }
         for step in ensemble.steps_
     ]
-    return {stage: score(answers, with_intervals=True) for stage, answers in watched.items()} | {
+    return {
+        stage: score(watched.get(stage), with_intervals=True) for stage in ("before", "rescaled", "after")
+    } | {
         "steps": steps,
         "step_size": ensemble.step_size_,
         "kept_step": ensemble.kept_step_,

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from evofs.core import limits
 from evofs.core.errors import EvofsError
 from evofs.core.storage import read_json
 from evofs.core.wording import counted, listed
 from evofs.data.dataset import Dataset
+from evofs.data.labelling import check_labels
 from evofs.workflows.spel_parts import is_labelled
 from evofs.workflows.spel_settings import Settings
 from evofs.workflows.spel_windows import sliding_windows, training_windows
@@ -18,16 +18,10 @@ from evofs.workflows.spel_windows import sliding_windows, training_windows
 
 def class_names(train: Dataset) -> list[str]:
     labels = train.rows["label"][train.rows["present"]] if "present" in train.rows else train.rows["label"]
-    classes = sorted(labels.dropna().unique())
-    limits.CLASSES.check(len(classes), "The label")
-    if len(classes) < (1 if "present" in train.rows else 2):
-        raise EvofsError(f"The training part has too few classes: {listed(classes) or 'none'}.")
-    if "present" not in train.rows and len(labels) > 20 and len(classes) > len(labels) / 2:
-        raise EvofsError(
-            f"{len(labels):,} training rows have {len(classes):,} different labels, like ids or measurements. "
-            "Name a column of classes with --label."
-        )
-    return classes
+    if labels.isna().all():
+        raise EvofsError("The training part has no labelled rows. Check the data's split column.")
+    check_labels(labels.dropna(), "the training part", detection="present" in train.rows)
+    return sorted(labels.dropna().unique())
 
 
 def class_codes(rows: pd.DataFrame, classes: list[str]) -> np.ndarray:

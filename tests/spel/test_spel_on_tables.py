@@ -138,7 +138,7 @@ def test_a_selection_is_reused_only_if_it_saw_nothing_held_out(saved, tmp_path):
         (table("a", 0), {"members": ["liner"]}, "Did you mean 'linear'"),
         (table("a", 0), {"members": ["cnn"]}, "needs audio"),
         (table("a", 0), {"fully_annotated": True}, "annotations"),
-        (table("a", 0, classes=(0,)), {}, "too few classes"),
+        (table("a", 0, classes=(0,)), {}, "only one class"),
         (table("a", 0).assign(label=np.arange(180) / 7), {}, "--label"),
     ],
 )
