@@ -32,7 +32,6 @@ KILLED = {
     "compare": (7, "compare --db berlin --folds 3 --methods pca,oga,mrmr,mcgp --classifiers knn,nb,jrip"),
     "spel": (6, "spel clips.csv --member cnn --member mcgp:egemaps --epochs 4 --steps 2"),
 }
-SPREAD = "compare --db berlin --folds 5"
 
 
 class Job:
@@ -166,12 +165,13 @@ def busy_workers(cluster: Any) -> list[int]:
 
 
 def two_workers() -> None:
-    """Whole commands, with start-up and the report, on clusters that have just started."""
-    Job(f"{SPREAD} --folds 2 --jobs 2", "warm").finish()
+    """Whole commands, with start-up and the report, on workers that have already served a small job."""
     jobs = []
     for count in (1, 2):
         with loopback_cluster(count) as cluster:
-            jobs.append(Job(f"{SPREAD} --scheduler {cluster.scheduler_address}", f"workers-{count}").finish())
+            words = f"compare --db berlin --scheduler {cluster.scheduler_address}"
+            Job(f"{words} --folds 2", f"warm-{count}").finish()
+            jobs.append(Job(f"{words} --repeats 5", f"workers-{count}").finish())
     one, two = (job.seconds for job in jobs)
     print(f"one worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times as fast, {verdict(*jobs)}")
 

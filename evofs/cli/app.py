@@ -1,7 +1,5 @@
 """The `evofs` program. Commands import their workflows when they run, so that help is instant."""
 
-import atexit
-import gc
 import sys
 from typing import Annotated
 
@@ -13,6 +11,7 @@ from evofs.cli.extract import extract
 from evofs.cli.predict import predict
 from evofs.cli.select import select
 from evofs.cli.spel import spel
+from evofs.core.collector import spare_the_collector
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for each in (select, extract, compare, spel, predict):
@@ -37,8 +36,6 @@ def evofs(
 
 
 def main() -> None:
-    # Collecting among the libraries' objects, as they load and at exit, took a fifth of a short command.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    spare_the_collector()
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     app(prog_name="evofs")

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -48,6 +49,8 @@ def working(running: Running) -> Iterator["Runner"]:
 
     from evofs.core.tasks import Runner
 
+    # It would follow evofs's one message on a lost cluster with tracebacks of its own.
+    logging.getLogger("distributed.client").disabled = True
     with showing_progress() as progress:
         yield Runner(running.jobs or cpu_count(), running.scheduler, progress=progress)
 

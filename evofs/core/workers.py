@@ -13,6 +13,7 @@ from typing import Any
 from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
+from evofs.core.collector import spare_the_collector
 from evofs.core.errors import EvofsError
 from evofs.core.storage import State
 
@@ -60,6 +61,7 @@ def _attach(parent: int) -> None:
     """Leave Ctrl-C and standard output to the parent, and never outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.stdout = sys.stderr
+    spare_the_collector()
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 
 
