@@ -80,7 +80,8 @@ def _entries(part: str) -> tuple[str, dict[str, Any]]:
 
 
 def _from_entries(name: str, entries: dict[str, Any]) -> Recipe:
-    kind = str(entries.get("kind", ""))
+    if not (kind := str(entries.get("kind", ""))):
+        raise EvofsError(f"The recipe {name} needs a `kind`: {', '.join(_SETTINGS)}.")
     if kind not in _SETTINGS:
         raise unknown("kind of recipe", kind, _SETTINGS)
     defaults = {"kind": kind, "rate": 16000, "columns": ["*"]} | _SETTINGS[kind]

@@ -20,7 +20,7 @@ from evofs.data.table import read_utf8
 
 _LABEL_NAMES = ("annotation", *USUAL_NAMES["label"], "commonname", "speciescode", "tags")
 _RAVEN_OWN = re.compile(r"(?i)selection$|view$|channel$|(begin|end) |unnamed: |.*\(.*\)$")
-_TIME = r"-?\d+(?:[.,]\d+)?"
+_TIME = r"-?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?"
 _AUDACITY_ROW = re.compile(rf"^ *({_TIME}) *\t *({_TIME}) *(?:\t(.*))?$")
 _NAME_TAIL = re.compile(r"(?i)\.[^.]*$|[_ -](labels?|annotations?|selections)$")
 _COLUMNS = ["file", "start", "end", "label"]
@@ -34,7 +34,7 @@ def annotation_kind(path: Path) -> str | None:
         head = file.read(2048).replace(b"\0", b"").decode("ascii", "ignore").strip()
     if "ooTextFile" in head and "TextGrid" in head:
         return "textgrid"
-    if "begin time (s)" in head.lower():
+    if re.search(r"(?i)begin time \(?s\b", head):
         return "raven"
     first = head.splitlines()[0] if head else ""
     # An all-numeric row of a wider table is not a label.

@@ -36,21 +36,26 @@ def tidy(cell: object) -> str:
 
 
 def as_text(column: pd.Series) -> pd.Series:
-    """Ids stay as written, so `04` is not 4. Whole numbers that were stored as floats lose their `.0`."""
-    texts = [re.sub(r"^(-?\d+)[.,]0+$", r"\1", tidy(cell)) for cell in column]
+    """Ids stay as written, so `04` is not 4, but lose openSMILE's quotes and the `.0` of a float."""
+    texts = [re.sub(r"^(-?\d+)[.,]0+$|^'(.*)'$", r"\1\2", tidy(cell)) for cell in column]
     return pd.Series([None if text.casefold() in NO_NAME else text for text in texts], column.index, object)
 
 
+def spelling(text: str) -> str:
+    """What is left of a name without its letter case, its letters' width and a closing full stop."""
+    return normalize("NFKC", text).casefold().removesuffix(".") or text
+
+
 def as_names(column: pd.Series) -> pd.Series:
-    """Spellings that differ only in letter case become the commonest of them."""
+    """Names with the same `spelling` become the commonest of them."""
     texts = as_text(column)
     counts = Counter(texts.dropna())
-    usual = {text.casefold(): text for text in sorted(counts, key=lambda text: (counts[text], text))}
+    usual = {spelling(text): text for text in sorted(counts, key=lambda text: (counts[text], text))}
     # Among numbers, `NA` is a gap.
     named = [text for text in usual if text not in NO_NUMBER]
     if len(named) > 1 and all(number(text, ".") is not None for text in named):
         usual = {text: usual[text] for text in named}
-    return pd.Series([text and usual.get(text.casefold()) for text in texts], column.index, object)
+    return pd.Series([text and usual.get(spelling(text)) for text in texts], column.index, object)
 
 
 def decimal_sign(cells: Iterable[str]) -> str | None:
@@ -110,11 +115,11 @@ def as_seconds(column: pd.Series, sign: str | None) -> pd.Series:
 
 def as_splits(column: pd.Series) -> pd.Series:
     names = as_text(column)
-    if strange := [name for name in names.dropna() if name.casefold() not in SPLIT_NAMES]:
+    if strange := [name for name in names.dropna() if spelling(name) not in SPLIT_NAMES]:
         raise EvofsError(
             f"The split {strange[0]!r} is not train, validation or test. For folds, call the column `fold`."
         )
-    return pd.Series([name and SPLIT_NAMES[name.casefold()] for name in names], column.index, object)
+    return pd.Series([name and SPLIT_NAMES[spelling(name)] for name in names], column.index, object)
 
 
 def _clock(text: str, column: object) -> float:
@@ -128,6 +133,6 @@ def _clock(text: str, column: object) -> float:
 
 
 def _bare(cell: str) -> str:
-    text = _DRESSING.sub("", cell.strip().casefold().replace("−", "-")).strip()
+    text = _DRESSING.sub("", normalize("NFKC", cell).strip().casefold().replace("−", "-")).strip()
     # Accountants' negative numbers.
     return re.sub(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", text)

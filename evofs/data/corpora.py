@@ -14,7 +14,7 @@ from evofs.data.cells import SPLIT_NAMES, as_names, as_seconds, as_text
 from evofs.data.dataset import Dataset
 from evofs.data.files import Recordings, audio_files
 from evofs.data.formats import read_table
-from evofs.data.roles import column_named
+from evofs.data.roles import column_named, refuse_column_names
 from evofs.data.source import CORPORA, Source
 
 _CREMA_D_NAME = re.compile(r"(?P<group>1\d{3})_[A-Z]{3}_(?P<label>ANG|DIS|FEA|HAP|NEU|SAD)_[A-Z]{1,2}")
@@ -37,6 +37,8 @@ def corpus_name(source: Source) -> str:
 
 def read_corpus(source: Source) -> Dataset:
     name = corpus_name(source)
+    if name != "lego":
+        refuse_column_names(source)
     readers = {"berlin": _berlin, "crema-d": _crema_d, "rcsad": _rcsad, "msc": _msc, "lego": _lego}
     return readers[name](_root(name, source.root), source)
 

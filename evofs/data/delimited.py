@@ -22,6 +22,9 @@ _SEPARATORS = "\t;|, "
 _FIRST_LINES = 60
 _FIRST_BYTES = 1 << 21
 
+# The commonest, so that pandas reads such columns itself. `cells.number` knows the rest.
+_GAPS = ["", "?", "NA", "NaN", "nan", "N/A", "#N/A", "null", "NULL"]
+
 Rows = list[list[str]]
 
 
@@ -101,7 +104,7 @@ def _header_row(rows: Rows, source: Source) -> int:
     width = counts[len(counts) * 3 // 4]
     wide = [place for place, row in enumerate(rows) if _filled(row) > width / 2]
     for place in wide[:8]:
-        if any(tidy(cell) and may_have_role(tidy(cell), source) for cell in rows[place]):
+        if any(may_have_role(cell, source) for cell in map(tidy, rows[place]) if not cell.endswith(":")):
             return place
         if sum(map(_is_number, rows[place][:100])) > 1:
             break
@@ -130,12 +133,13 @@ def _parse(
 ) -> pd.DataFrame:
     options: dict[str, Any] = {"sep": separator, "decimal": sign or ".", "skipinitialspace": True}
     options |= {"names": names, "index_col": False, "dtype": dict.fromkeys(text_columns, object)}
+    gaps = dict.fromkeys(names, _GAPS) | {name: [] for name in text_columns}
     try:
         with warnings.catch_warnings():
             # pandas only warns when it cuts off cells that have no column.
             warnings.simplefilter("error", pd.errors.ParserWarning)
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            return pd.read_csv(stream, keep_default_na=False, na_values=["", "?", "NaN", "nan"], **options)
+            return pd.read_csv(stream, keep_default_na=False, na_values=gaps, **options)
     except (ValueError, OverflowError, pd.errors.ParserWarning) as error:
         cause = str(error).rpartition("C error: ")[2].strip()
         raise EvofsError(
@@ -152,5 +156,7 @@ def _without_filler(frame: pd.DataFrame, text_columns: list[str]) -> pd.DataFram
     blank[blank] = frame[blank].map(tidy).isin(["", "nan", "\x1a"]).all(axis=1).to_numpy(bool)
     repeated = (texts == texts.columns).sum(axis=1) >= min(2, frame.shape[1])
     frame = frame[~(blank | repeated)] if (blank | repeated).any() else frame
-    unused = [name for name in text_columns if name.startswith("Unnamed: ") and frame[name].isna().all()]
+    unused = [
+        name for name in text_columns if name.startswith("Unnamed: ") and not any(frame[name].map(tidy))
+    ]
     return frame.drop(columns=unused).reset_index(drop=True)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from evofs.core.errors import EvofsError
 from evofs.core.wording import counted, listed
-from evofs.data.cells import NO_NAME, NO_NUMBER, as_text, parse_numbers, tidy
+from evofs.data.cells import NO_NUMBER, as_text, parse_numbers, spelling, tidy
 from evofs.data.table import check_size
 
 _MOST_LEVELS = 100
@@ -31,7 +31,8 @@ def encode(frame: pd.DataFrame, sign: str | None) -> tuple[pd.DataFrame, list[st
         for level in nominal.get(name, [""])
     ]
     check_size(len(frame), len(names), "The table, with its nominal columns encoded,")
-    return encode_as(frame.assign(**numbers), sign, list(dict.fromkeys(names))), set_aside
+    frame = pd.concat([frame.drop(columns=list(numbers)), pd.DataFrame(numbers, frame.index)], axis=1)
+    return encode_as(frame, sign, list(dict.fromkeys(names))), set_aside
 
 
 def encode_as(frame: pd.DataFrame, sign: str | None, names: Sequence[str]) -> pd.DataFrame:
@@ -55,6 +56,20 @@ def encode_as(frame: pd.DataFrame, sign: str | None, names: Sequence[str]) -> pd
         )
     values[np.isinf(values)] = np.nan
     return pd.DataFrame(values, columns=list(origins), copy=False)
+
+
+def label_copies(features: pd.DataFrame, labels: pd.Series) -> list[str]:
+    """Columns that vary between classes and never within one."""
+    classes = pd.factorize(labels)[0]
+    if len(classes) < 20 or classes.min() < 0:
+        return []
+    values, firsts = features.to_numpy(), np.unique(classes, return_index=True)[1]
+    suspects = np.flatnonzero(np.ptp(values[firsts], axis=0) > 0)
+    for row, first in enumerate(firsts[classes]):
+        suspects = suspects[values[row, suspects] == values[first, suspects]]
+        if not len(suspects):
+            break
+    return list(features.columns[suspects])
 
 
 def row_digests(features: pd.DataFrame) -> list[str]:
@@ -103,17 +118,22 @@ def _numbers(column: pd.Series, sign: str | None) -> np.ndarray:
 
 
 def _spelt(column: pd.Series) -> pd.Series:
-    gaps = NO_NUMBER - {"none"} | NO_NAME
-    texts = [text and text.casefold() for text in as_text(column)]
+    gaps = NO_NUMBER - {"none"}
+    texts = [text and spelling(text) for text in as_text(column)]
     return pd.Series([None if text in gaps else text for text in texts], dtype=object)
 
 
 def _levels(column: pd.Series) -> list[str]:
-    """Nothing for dates, ids and free text. One indicator is enough for two levels."""
+    """Nothing for dates, ids, free text and constants. One indicator is enough for two levels."""
     texts = _spelt(column).dropna()
     levels = sorted(set(texts))
     too_many = len(levels) > min(_MOST_LEVELS, max(len(texts) / 2, 5))
-    if too_many or column.dtype.kind in "mM" or texts.str.match(r"\d{1,4}([-/.])\d\d?\1\d{2,4}\b").all():
+    if (
+        too_many
+        or len(levels) < 2
+        or column.dtype.kind in "mM"
+        or texts.str.match(r"\d{1,4}([-/.])\d\d?\1\d{2,4}\b").all()
+    ):
         return []
     return levels[1:] if len(levels) == 2 else levels
 

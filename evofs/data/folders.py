@@ -1,6 +1,7 @@
 """Recordings whose folders and names say what they are."""
 
 import re
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -19,9 +20,8 @@ def read_folder(folder: Path, files: list[Path]) -> Dataset:
     if not files:
         raise EvofsError(f"There is no audio in {folder}.")
     rows = pd.DataFrame({"file": list(map(str, files))}, dtype=object)
-    levels = pd.DataFrame([path.relative_to(folder).parts[:-1] for path in files], index=rows.index)
-    for _, level in levels.items():
-        names = as_names(level)
+    for level in zip_longest(*(path.relative_to(folder).parts[:-1] for path in files)):
+        names = as_names(pd.Series(level, dtype=object))
         distinct = names.dropna().unique()
         if "split" not in rows and all(name.casefold() in SPLIT_NAMES for name in distinct):
             rows["split"] = names.map(lambda name: name and SPLIT_NAMES[name.casefold()])

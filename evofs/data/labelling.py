@@ -1,6 +1,7 @@
 """What each row is: from its own columns, from its file's name, or from a second file."""
 
 import re
+from os.path import commonprefix, sep
 from pathlib import Path, PureWindowsPath
 
 import pandas as pd
@@ -23,6 +24,8 @@ def table_roles(table: Table, source: Source) -> dict[str, str]:
     roles = find_roles(list(table.frame.columns), source)
     if table.target and not source.label and table.target not in roles.values():
         roles.setdefault("label", table.target)
+    if "split" in roles and "fold" not in roles and _are_numbered(table.frame[roles["split"]]):
+        roles["fold"] = roles.pop("split")
     return roles
 
 
@@ -35,6 +38,8 @@ def described(table: Table, roles: dict[str, str], source: Source) -> Dataset:
             rows[role] = as_seconds(column, table.decimal)
         else:
             rows[role] = {"split": as_splits, "file": as_text, "id": as_text}.get(role, as_names)(column)
+    if "duration" in roles:
+        rows["end"] = rows["start"].fillna(0) + as_seconds(table.frame[roles["duration"]], table.decimal)
     guessed = [role for role in ("label", "group") if role in roles and not getattr(source, role)]
     notes = [
         f"Used the column {roles[role]!r} as the {role}." for role in guessed if plain(roles[role]) != role
@@ -72,6 +77,8 @@ def with_labels_file(dataset: Dataset, keys: pd.DataFrame, source: Source) -> Da
     other = described(table, roles, source)
     if not other.rows.columns.isin(_FACTS).any():
         raise unknown(f"column in {path} called", source.label or "label", table.frame.columns)
+    if other.rows.empty:
+        raise EvofsError(f"{path} has no rows, so no labels.")
     own, theirs = _join_keys(dataset.rows, other.rows, keys, table.frame, path)
     facts, notes = _distinct(other.rows.filter(_FACTS).set_axis(theirs), path)
     if not own.isin(facts.index).any():
@@ -112,6 +119,10 @@ def check_labels(labels: pd.Series, subject: object, detection: bool) -> None:
         )
 
 
+def _are_numbered(splits: pd.Series) -> bool:
+    return all(re.search(r"\d$", name) for name in as_text(splits).dropna())
+
+
 def _join_keys(
     rows: pd.DataFrame, others: pd.DataFrame, frame: pd.DataFrame, other_frame: pd.DataFrame, path: Path
 ) -> tuple[pd.Index, pd.Index]:
@@ -119,7 +130,9 @@ def _join_keys(
     if theirs.isna().any():
         raise EvofsError(f"Row {theirs.isna().argmax() + 1} of {path} has no key to join on.")
     known = Names(theirs)
-    fits = {name: known.find(name) for name in own.dropna().unique()}
+    # Another machine's path agrees with ours only below the folder that was copied.
+    shared = len(commonprefix([name[: name.rfind(sep) + 1] for name in own.dropna()]).rpartition(sep)[0])
+    fits = {name: known.find(name) or known.find(name[shared:].lstrip(sep)) for name in own.dropna().unique()}
     if unclear := [name for name, found in fits.items() if len(found) > 1]:
         raise EvofsError(f"{unclear[0]!r} fits several keys in {path}: {listed(fits[unclear[0]])}.")
     own = own.map(lambda name: next(iter(fits.get(name, [])), name or "(empty)"))

@@ -14,6 +14,7 @@ from evofs.data.files import audio_files, is_audio, visible_files
 from evofs.data.folders import read_folder
 from evofs.data.formats import read_table, table_of
 from evofs.data.labelling import with_labels_file, with_pattern
+from evofs.data.roles import refuse_column_names
 from evofs.data.settling import settled
 from evofs.data.source import Source
 from evofs.data.tabular import from_table
@@ -31,7 +32,7 @@ def read_source(
         raise EvofsError("Give either a table, manifest or folder, or a corpus with --db.")
     try:
         if source.db:
-            return label_audio(read_corpus(source), None, source, labelled)
+            return _label_audio(read_corpus(source), None, source, labelled)
         source = replace(source, path=str(Path(str(source.path)).expanduser()))
         path = Path(str(source.path))
         if path.is_dir() or is_audio(path) or annotation_kind(path):
@@ -47,7 +48,7 @@ def read_frame(frame: pd.DataFrame, label: str | None = None, group: str | None 
     return from_table(table_of(frame, source), source, labelled=True, audio=False, columns=None)
 
 
-def label_audio(dataset: Dataset, folder: Path | None, source: Source, labelled: bool) -> Dataset:
+def _label_audio(dataset: Dataset, folder: Path | None, source: Source, labelled: bool) -> Dataset:
     """Apply a source's pattern and second file to a list of recordings."""
     if source.pattern:
         paths = map(Path, dataset.rows["file"])
@@ -66,7 +67,7 @@ def _read_audio_source(path: Path, source: Source, labelled: bool) -> Dataset:
         dataset = read_annotations([path], folder, audio_files(folder), source)
         # The folder's other recordings are not this annotation's.
         dataset = dataset.take(dataset.rows["start"].notna() | ~dataset.rows["present"])
-        return label_audio(dataset, folder, source, labelled)
+        return _label_audio(dataset, folder, source, labelled)
     folder, files = (path, visible_files(path)) if path.is_dir() else (path.parent, [path])
     recordings = list(filter(is_audio, files))
     dataset = read_folder(folder, recordings)
@@ -74,7 +75,9 @@ def _read_audio_source(path: Path, source: Source, labelled: bool) -> Dataset:
         splits = dataset.rows.filter(["file", "fold", "split"])
         dataset = read_annotations(annotations, folder, recordings, source)
         dataset = replace(dataset, rows=dataset.rows.merge(splits, how="left", on="file"))
-    return label_audio(dataset, folder, source, labelled)
+    elif labelled:
+        refuse_column_names(source)
+    return _label_audio(dataset, folder, source, labelled)
 
 
 def _annotations_for(dataset: Dataset, files: list[Path], source: Source) -> list[Path]:

@@ -31,7 +31,7 @@ USUAL_NAMES = {
     "split": ("split", "partition"),
     "id": ("id", "name", "sampleid", "clipid", "utteranceid", "uttid", "instancename"),
 }
-_BOOKKEEPING = {"", "index", "frameindex", "frametime", "digest", "indexlevel0"}
+_BOOKKEEPING = {"index", "frameindex", "frametime", "digest", "indexlevel0"}
 _NEVER_FEATURES = _BOOKKEEPING.union(
     *(USUAL_NAMES[role] for role in USUAL_NAMES if role not in ("start", "end"))
 )
@@ -45,7 +45,8 @@ def plain(name: str) -> str:
 def is_bookkeeping(name: str) -> bool:
     """Whether a column's name shows that it is not a feature."""
     named_as_id = re.search(r"(?i:[ _.-]id)$|[a-z]I[Dd]$|^Unnamed: \d+(\.\d+)?$", name)
-    return bool(named_as_id) or (plain(name) in _NEVER_FEATURES and name.isascii())
+    # A repeated name was given a number.
+    return bool(named_as_id) or plain(re.sub(r"\.\d+$", "", name)) in _NEVER_FEATURES
 
 
 def may_have_role(name: str, source: Source) -> bool:
@@ -70,9 +71,27 @@ def find_roles(columns: Sequence[str], source: Source) -> dict[str, str]:
     for role, names in USUAL_NAMES.items():
         if role not in given and (name := next((name for name in names if name in free), None)):
             roles[role] = free[name]
+    return _with_segments(roles, free)
+
+
+def _with_segments(roles: dict[str, str], free: dict[str, str]) -> dict[str, str]:
+    """Times belong to a recording. An offset ends a segment that has an onset, and otherwise starts one."""
+    if "file" not in roles and roles.keys() >= {"id", "start", "end"}:
+        roles["file"] = roles.pop("id")
     if "file" not in roles:
         return {role: column for role, column in roles.items() if role not in ("start", "end")}
+    if "start" not in roles and plain(roles.get("end", "")) == "offset":
+        roles["start"] = roles.pop("end")
+    if "start" in roles and "end" not in roles and "duration" in free:
+        roles["duration"] = free["duration"]
     return roles
+
+
+def refuse_column_names(source: Source) -> None:
+    """Where there are no columns, --label and --group may only say what holds anyway."""
+    for role in () if source.labels or source.pattern else ("label", "group"):
+        if (name := getattr(source, role)) and plain(name) not in USUAL_NAMES[role]:
+            raise EvofsError(f"{source} has no column {name!r}. Give the {role} with --labels or --pattern.")
 
 
 def ignored_columns(columns: Sequence[str], source: Source) -> list[str]:

@@ -26,6 +26,8 @@ def settled(dataset: Dataset, source: Source, labelled: bool, offered: Sequence[
 
 
 def _only_labelled(dataset: Dataset, source: Source, has_columns: bool) -> Dataset:
+    if "present" in dataset.rows and dataset.rows["label"].isna().all():
+        raise EvofsError(f"{source} has no labels: nothing is marked, or the marks have no text.")
     if "label" not in dataset.rows or dataset.rows["label"].isna().all():
         cure = "Name their column with --label" if has_columns else "Give each class a subfolder"
         raise EvofsError(
@@ -51,10 +53,8 @@ def _with_recordings_as_groups(dataset: Dataset) -> Dataset:
 
 def _complete(dataset: Dataset, source: Source, labelled: bool) -> Dataset:
     """Drop what says nothing, and refuse a row that no side of a split could safely take."""
-    rows = dataset.rows.astype(
-        dict.fromkeys(dataset.rows.columns.difference(["start", "end", "present"]), "str")
-    )
-    rows = rows.mask(dataset.rows.isna())
+    texts = dataset.rows.columns.intersection(["file", "id", "label", "group", "fold", "split"])
+    rows = dataset.rows.astype(dict.fromkeys(texts, "str")).mask(dataset.rows.isna())
     for role in rows.columns.intersection(["group", "fold", "split"]):
         gaps = rows[role].isna()
         if gaps.all() or (labelled and role != "group" and rows[role].nunique() == 1 and not gaps.any()):

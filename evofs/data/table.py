@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from math import inf
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from evofs.core.storage import State
 from evofs.data.cells import tidy
 from evofs.data.roles import plain
 
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]
 _LONGEST_FRAME_SECONDS = 0.1
 
 
@@ -31,12 +33,13 @@ class Table:
 
 def read_utf8(path: Path) -> bytes:
     limits.TEXT_BYTES.check(path.stat().st_size, path)
-    encodings = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
-    match = from_bytes(
-        path.read_bytes(), cp_isolation=encodings, threshold=1, preemptive_behaviour=False
-    ).best()
+    # The first encoding that fits wins. The library's own ranking reads some valid UTF-8 as Windows-1252.
+    fits = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
+    match = next((fit for name in _ENCODINGS for fit in fits if name in fit.could_be_from_charset), None)
     if match is None or "\0" in str(match):
-        raise EvofsError(f"{path} is not a table that evofs reads: CSV, TSV, xlsx, Parquet or ARFF.")
+        raise EvofsError(
+            f"{path} holds bytes that are not text. evofs reads CSV, TSV, xlsx, Parquet or ARFF."
+        )
     return str(match).encode()
 
 

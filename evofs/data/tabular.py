@@ -1,6 +1,7 @@
 """A table as a dataset: of features, or of the audio that it lists."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from evofs.core.errors import EvofsError
 from evofs.core.wording import listed
 from evofs.data.cells import as_text, parse_numbers
 from evofs.data.dataset import Dataset
-from evofs.data.encoding import encode, encode_as, row_digests
+from evofs.data.encoding import encode, encode_as, label_copies, row_digests
 from evofs.data.files import Recordings, is_audio
 from evofs.data.labelling import described, table_roles, with_labels_file, with_pattern
 from evofs.data.provenance import with_provenance
@@ -37,19 +38,24 @@ def from_table(
     others = table.frame.drop(columns=list(roles.values()))
     aside = [name for name in others.columns if name in ignored or is_bookkeeping(name)]
     dataset = _labelled(described(table, roles, source), table, source)
+    candidates = others.drop(columns=aside)
+    if _lists_audio(dataset, candidates, table, audio, columns):
+        dataset = settled(_manifest(dataset, source), source, labelled, list(table.frame.columns))
+        return dataset.noting(*_set_aside(list(others.columns)))
     dataset = replace(dataset, rows=dataset.rows.assign(place=np.arange(len(others))))
     dataset = settled(dataset, source, labelled, list(table.frame.columns))
     places = dataset.rows.pop("place").to_numpy(int)
-    candidates = others.drop(columns=aside).iloc[places]
-    if _lists_audio(dataset, candidates, table, audio, columns):
-        return _manifest(dataset, source).noting(*_set_aside(list(others.columns)))
+    candidates = candidates.iloc[places]
     if columns is not None:
-        return _with_features(dataset, encode_as(table.frame.iloc[places], table.decimal, columns), table)
+        wanted = encode_as(table.frame.iloc[places], table.decimal, columns)
+        return _with_features(dataset, wanted, _whole_rows(candidates, wanted, table), table)
     features, unusable = encode(candidates, table.decimal)
-    if not features.shape[1]:
+    copies, notes = _label_copies(features, dataset.rows, roles.get("label", "label"))
+    if features.shape[1] == len(copies):
         raise EvofsError(f"{source} has no features, and no column of audio files called `file`.")
     named = [roles[role] for role in ("id", "fold", "split") if role in roles]
-    return _with_features(dataset.noting(*_set_aside(named + aside + unusable)), features, table)
+    dataset = dataset.noting(*_set_aside(named + aside + unusable + copies), *notes)
+    return _with_features(dataset, features.drop(columns=copies), features, table)
 
 
 def _roles(table: Table, source: Source) -> dict[str, str]:
@@ -103,16 +109,29 @@ def _manifest(dataset: Dataset, source: Source) -> Dataset:
         raise EvofsError(f"{source} has a segment from {start:g} to {end:g} s. It needs 0 ≤ start < end.")
     recordings = Recordings(Path(source.root).expanduser() if source.root else Path(str(source.path)).parent)
     paths = {name: recordings.locate(name) for name in rows["file"].unique()}
-    located = rows.assign(file=rows["file"].map(paths))
-    # Two spellings of one recording are one group.
-    if "group" in rows and rows["group"].equals(rows["file"]):
-        located["group"] = located["file"]
-    return replace(dataset, rows=located)
+    return replace(dataset, rows=rows.assign(file=rows["file"].map(paths)))
 
 
-def _with_features(dataset: Dataset, features: pd.DataFrame, table: Table) -> Dataset:
-    dataset = replace(dataset, rows=dataset.rows.assign(digest=row_digests(features)), features=features)
-    dataset = with_provenance(dataset, table.provenance)
+def _label_copies(features: pd.DataFrame, rows: pd.DataFrame, label: str) -> tuple[list[str], list[str]]:
+    """Return the label's own codes, such as `emotion_number`, and a note on any other perfect column."""
+    perfect = label_copies(features, rows["label"]) if "label" in rows else []
+    words = (plain(label), "label", "class", "target")
+    codes = [name for name in perfect if any(word in plain(name) for word in words)]
+    others = [name for name in perfect if name not in codes]
+    note = f"The label alone decides {listed(others)}. Leave out a copy of the label with --ignore."
+    return codes, [note] if others else []
+
+
+def _whole_rows(candidates: pd.DataFrame, wanted: pd.DataFrame, table: Table) -> pd.DataFrame:
+    """A row keeps the digest that it had in training. A fault in a column that nobody asked for is no error."""
+    with suppress(EvofsError):
+        return encode(candidates, table.decimal)[0]
+    return wanted
+
+
+def _with_features(dataset: Dataset, features: pd.DataFrame, whole: pd.DataFrame, table: Table) -> Dataset:
+    dataset = replace(dataset, rows=dataset.rows.assign(digest=row_digests(whole)), features=whole)
+    dataset = replace(with_provenance(dataset, table.provenance), features=features)
     return dataset.noting(*remarks(dataset))
 
 

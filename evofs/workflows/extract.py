@@ -18,6 +18,7 @@ from evofs.data.dataset import Dataset
 from evofs.data.encoding import encode_as
 from evofs.data.provenance import as_frame
 from evofs.data.read import read_source
+from evofs.data.roles import refuse_column_names
 from evofs.data.source import Source
 
 Features = str | list[Recipe] | None
@@ -90,6 +91,8 @@ def _shipped_table(source: Source, recipes: list[Recipe]) -> Source | None:
         return None
     if recipes and recipes != load_recipes("praat45"):
         return None
+    refuse_column_names(source)
+    source = source if source.labels or source.pattern else replace(source, label=None, group=None)
     return replace(source, db=None, path=str(files("evofs.features") / "berlin-praat45.parquet"))
 
 

@@ -1,0 +1,241 @@
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from evofs.acoustics import batches, isolation
+from evofs.acoustics import cache as cache_module
+from evofs.acoustics.extraction import extract_features
+from evofs.acoustics.recipes import load_recipes
+from evofs.core import limits
+from evofs.core.errors import EvofsError
+from evofs.core.tasks import Runner
+from evofs.data.dataset import Dataset
+from evofs.data.read import read_source
+from evofs.data.source import Source
+from evofs.workflows.extract import extract, load_table
+
+pytestmark = pytest.mark.usefixtures("cache")
+PRAAT = load_recipes("praat45")
+PITCHES = range(100, 300, 10)
+
+FAULTY_CHILD = """
+import ctypes, os
+from evofs.acoustics import isolation, praat
+isolation._PATIENCE_SECONDS = 1.5
+def faulty(self, signal):
+    if len(signal) == 1600: os.kill(os.getpid(), 9)
+    if len(signal) == 3200: ctypes.PyDLL(None).sleep(100)
+    if len(signal) == 4800: raise RuntimeError("no\\nsense")
+    return signal[:45]
+praat.Praat.__call__ = faulty
+isolation.serve()
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, write_audio, voice):
+    folder = tmp_path_factory.mktemp("voices")
+    for pitch in PITCHES:
+        write_audio(folder / ("high" if pitch >= 200 else "low") / f"{pitch}.wav", voice(pitch, 0.2))
+    return folder
+
+
+@pytest.fixture
+def measured(monkeypatch):
+    """The clips that reached the measuring process."""
+    clips = []
+    monkeypatch.setattr(
+        batches,
+        "measure_isolated",
+        lambda job, clip: clips.append(clip) or isolation.measure_isolated(job, clip),
+    )
+    return clips
+
+
+def listing(*files):
+    return Dataset(pd.DataFrame({"file": list(map(str, files))}))
+
+
+def praat_table(folder, runner=None):
+    return load_table(Source(folder), "praat45", runner or Runner())[0].features
+
+
+def test_rows_and_features_stay_together_with_any_number_of_jobs(folder, cache):
+    dataset, _ = load_table(Source(folder), "praat45", Runner(jobs=2))
+    pitches = dataset.rows["file"].str.extract(r"(\d+)\.wav")[0].astype(float)
+    np.testing.assert_allclose(dataset.features["pitch_mean"], pitches, atol=1)
+    shutil.rmtree(cache)
+    assert praat_table(folder).equals(dataset.features)
+
+
+def test_a_cluster_gives_the_same_table(folder, cache):
+    from distributed import LocalCluster
+
+    options = {"n_workers": 1, "threads_per_worker": 2, "processes": False, "dashboard_address": None}
+    with LocalCluster(protocol="tcp://", host="127.0.0.1", **options) as cluster:
+        spread = praat_table(folder, Runner(scheduler=cluster.scheduler_address))
+    shutil.rmtree(cache)
+    assert spread.equals(praat_table(folder))
+
+
+def test_the_cache_follows_content_recipe_and_version(tmp_path, write_audio, voice, measured, monkeypatch):
+    def cost(name, features="praat45"):
+        measured.clear()
+        extract_features(listing(tmp_path / name), load_recipes(features), Runner())
+        return len(measured)
+
+    write_audio(tmp_path / "a.wav", voice())
+    assert [cost("a.wav"), cost("a.wav"), cost("a.wav", "praat45@22050")] == [1, 0, 1]
+    shutil.copy(tmp_path / "a.wav", tmp_path / "b.wav")
+    write_audio(tmp_path / "a.wav", voice(200))
+    assert [cost("b.wav"), cost("a.wav")] == [0, 1]
+    monkeypatch.setattr(cache_module, "version", lambda library: "99")
+    assert cost("b.wav") == 1
+
+
+def test_an_interruption_loses_nothing_finished(folder, measured):
+    def interrupt(stage, done, total):
+        if done == 7:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        praat_table(folder, Runner(progress=interrupt))
+    assert len(measured) == 7
+    assert len(praat_table(folder)) == len(measured) == len(PITCHES)
+
+
+def test_damaged_entries_are_recomputed(folder, cache, measured):
+    expected = praat_table(folder)
+    [columns] = cache.rglob("columns")
+    first, second, third, fourth, *_ = (path for path in cache.rglob("*") if len(path.name) == 32)
+    first.write_bytes(b"")
+    second.write_bytes(second.read_bytes()[:-1] + b"\x01")
+    shutil.copy(fourth, third)
+    columns.write_text("[]")
+    measured.clear()
+    assert praat_table(folder).equals(expected) and len(measured) == 3
+
+
+def test_two_extractions_share_a_cache(folder, measured):
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(praat_table, [folder, folder])
+    measured.clear()
+    assert first.equals(second) and first.equals(praat_table(folder)) and not measured
+
+
+def test_a_cache_that_cannot_be_written(folder, cache):
+    cache.touch()
+    with pytest.raises(EvofsError, match="set EVOFS_CACHE"):
+        praat_table(folder)
+
+
+def test_a_crash_or_hang_costs_one_clip(tmp_path, write_audio, voice, monkeypatch):
+    monkeypatch.setattr(isolation, "_own", threading.local())
+    monkeypatch.setattr(isolation, "_COMMAND", [*isolation._COMMAND[:-1], FAULTY_CHILD])
+    files = [write_audio(tmp_path / f"{n}.wav", voice(seconds=n / 10)) for n in range(1, 5)]
+    dataset = extract_features(listing(*files), PRAAT, Runner())
+    assert list(dataset.rows["file"]) == files[3:]
+    reasons = ["it crashed or hung praat45"] * 2 + ["praat45 failed on it: no sense"]
+    assert [each["reason"] for each in dataset.skipped] == reasons
+
+
+def test_bad_clips_are_counted_and_copies_found(tmp_path, write_audio, voice):
+    samples = np.rint(voice() * 32768) / 32768
+    files = [
+        write_audio(tmp_path / "a.wav", samples),
+        write_audio(tmp_path / "silent.wav", np.zeros(8000)),
+        write_audio(tmp_path / "b.flac", samples, codec="flac", title="a copy"),
+        write_audio(tmp_path / "bird.wav", 0.3 * np.sin(np.arange(22050) * 2.0), 44100),
+    ]
+    checked, dataset = (extract_features(listing(*files), recipes, Runner()) for recipes in ([], PRAAT))
+    assert checked.features is None and checked.rows.equals(dataset.rows)
+    assert dataset.skipped == [{"file": files[1], "reason": "silent"}]
+    assert list(pd.factorize(dataset.rows["digest"])[0]) == [0, 0, 1]
+    for said in (
+        "Skipped 1 clip: 1 silent",
+        "a.wav = b.flac",
+        "In 1 clip, most of the sound lies above 8,000",
+    ):
+        assert said in " ".join(dataset.notes)
+    with pytest.raises(EvofsError, match=r"No clip could be used.*silent\.wav: silent"):
+        extract_features(listing(files[1]), PRAAT, Runner())
+
+
+def test_too_many_cells_are_refused_before_measuring(folder, measured, monkeypatch):
+    monkeypatch.setattr(limits, "CELLS", replace(limits.CELLS, most=100))
+    with pytest.raises(EvofsError, match="900 cells"):
+        praat_table(folder)
+    assert not measured
+
+
+def test_segments_of_a_manifest(tmp_path, write_audio, voice):
+    write_audio(tmp_path / "a.wav", np.r_[voice(120), voice(240)])
+    (tmp_path / "m.csv").write_text("file,start,end,label\na.wav,0,0.5,low\na.wav,0.5,NaT,high\n")
+    dataset, _ = load_table(Source(tmp_path / "m.csv"), "praat45", Runner())
+    np.testing.assert_allclose(dataset.features["pitch_mean"], [120, 240], atol=1)
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.csv"])
+def test_an_extracted_table_reads_back(folder, tmp_path, name):
+    result = extract(Source(folder), "praat45", tmp_path / name, Runner())
+    assert (result["rows"], result["features"], result["skipped"]) == (20, 45, [])
+    audio, _ = load_table(Source(folder), "praat45", Runner())
+    table, recipes = load_table(Source(tmp_path / name), None, Runner())
+    pd.testing.assert_frame_equal(table.features, audio.features, check_dtype=False)
+    assert table.rows[["file", "label"]].equals(audio.rows[["file", "label"]])
+    assert recipes == (PRAAT if name == "t.parquet" else [])
+    with pytest.raises(EvofsError, match="already exists"):
+        extract(Source(folder), "praat45", tmp_path / name, Runner())
+
+
+def test_an_edited_table_no_longer_vouches_for_its_recipes(folder, tmp_path):
+    extract(Source(folder), "praat45", tmp_path / "t.parquet", Runner())
+    frame = pd.read_parquet(tmp_path / "t.parquet")
+    frame.iloc[::2].to_parquet(tmp_path / "half.parquet")
+    frame.assign(rms=frame["rms"] * 2).to_parquet(tmp_path / "scaled.parquet")
+    half, recipes = load_table(Source(tmp_path / "half.parquet"), None, Runner())
+    audio, _ = load_table(Source(folder), "praat45", Runner())
+    assert recipes == PRAAT and list(half.rows["digest"]) == list(audio.rows["digest"][::2])
+    assert load_table(Source(tmp_path / "scaled.parquet"), None, Runner())[1] == []
+
+
+def test_a_model_s_columns_cost_only_their_recipes(folder, measured):
+    source, columns = Source(folder / "low" / "100.wav"), ["rms", "jitter"]
+    dataset, _ = load_table(source, "egemaps+praat45", Runner(), labelled=False, columns=columns)
+    assert list(dataset.features) == columns and len(measured) == 1
+    with pytest.raises(EvofsError, match="fitted on a table"):
+        load_table(source, None, Runner(), labelled=False, columns=columns)
+
+
+def test_berlin_needs_no_audio(measured):
+    dataset, recipes = load_table(Source(db="berlin", group="speaker"), None, Runner())
+    assert dataset.features.shape == (535, 45) and recipes == PRAAT and not measured
+    assert dataset.rows["group"].nunique() == 10
+    assert list(dataset.rows["label"].value_counts().sort_index()) == [127, 81, 46, 69, 71, 79, 62]
+
+
+def test_the_shipped_table_is_what_the_audio_gives(real_data):
+    shipped, _ = load_table(Source(db="berlin"), None, Runner())
+    audio = read_source(Source(db="berlin", root=real_data / "berlin"))
+    assert audio.rows[["label", "group"]].equals(shipped.rows[["label", "group"]])
+    sample = np.arange(0, 535, 20)
+    fresh = extract_features(audio.take(sample), PRAAT, Runner())
+    np.testing.assert_allclose(fresh.features, shipped.take(sample).features, rtol=1e-4, atol=1e-7)
+    assert list(fresh.rows["digest"]) == list(shipped.rows["digest"][sample])
+
+
+def test_berlin_s_egemaps_equal_the_package(real_data):
+    import opensmile
+
+    audio = read_source(Source(db="berlin", root=real_data / "berlin")).take([0, 250, 500])
+    expected = opensmile.Smile(opensmile.FeatureSet.eGeMAPSv02, "func").process_files(
+        list(audio.rows["file"])
+    )
+    np.testing.assert_array_equal(
+        extract_features(audio, load_recipes("egemaps"), Runner()).features, expected
+    )
