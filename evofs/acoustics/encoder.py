@@ -1,5 +1,6 @@
 """Frozen pretrained speech encoders: the mean and deviation over time of every layer."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -62,14 +63,21 @@ class Encoder:
         return [*layers[:-1], encoder.layer_norm(layers[-1])]
 
 
+def _from_disk_or_hub(loader: Any, name: str, **options: Any) -> Any:
+    """A pinned revision never changes, and asking the hub about it costs half a minute when offline."""
+    with suppress(OSError):
+        return loader.from_pretrained(name, local_files_only=True, **options)
+    return loader.from_pretrained(name, **options)
+
+
 def _load(name: str, revision: str | None) -> tuple[Any, Any]:
     transformers = require("transformers", "deep")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     options = {"revision": revision, "trust_remote_code": False}
     try:
-        prepare = transformers.AutoFeatureExtractor.from_pretrained(name, **options)
-        model = transformers.AutoModel.from_pretrained(name, dtype="float32", **options)
+        prepare = _from_disk_or_hub(transformers.AutoFeatureExtractor, name, **options)
+        model = _from_disk_or_hub(transformers.AutoModel, name, dtype="float32", **options)
     except Exception as error:  # Each file format and the hub's client have error types of their own.
         raise EvofsError(f"{name} could not be loaded as a speech encoder: {error}") from error
     if not hasattr(prepare, "sampling_rate"):

@@ -50,7 +50,7 @@ def extract_features(
 
 
 def signal_features(signal: ArrayLike, rate: int, features: str, device: str | None = None) -> pd.Series:
-    """Measure samples that are already in memory: integers or floats, mono or with channels on either axis."""
+    """Measure samples in memory: integers or floats, mono or with channels on either axis."""
     samples = np.asarray(signal)
     mono = as_mono(samples.T if samples.ndim == 2 and len(samples) > samples.shape[1] else samples)
     tables = []
@@ -97,7 +97,7 @@ def _measuring_notes(recipe: Recipe, measured: list[Measurement]) -> list[str]:
     notes = []
     if long := sum(each.seconds > PIECE_SECONDS for each in measured):
         notes.append(
-            f"For {counted(long, 'long clip')}, {recipe.name} is the average over pieces of {PIECE_SECONDS} s."
+            f"For {counted(long, 'long clip')}, {recipe.name} averages over pieces of {PIECE_SECONDS} s."
         )
     if muffled := sum(each.kept < 0.5 for each in measured):
         cure = (

@@ -52,7 +52,7 @@ def measure_isolated(job: Job, clip: Clip) -> Measurement:
 
 
 def _ask(request: tuple) -> Any:
-    """Return the child's answer, or None if it dies twice. Once may be its idle exit, or a suspended laptop."""
+    """Return the child's answer, or None if it dies twice. Once may be an idle exit or a suspension."""
     for _ in range(2):
         if not getattr(_own, "child", None):
             _own.child = _start()

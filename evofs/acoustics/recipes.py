@@ -22,7 +22,7 @@ _RATES = range(8_000, 384_001)
 
 @dataclass(frozen=True)
 class Recipe:
-    """One feature set. Only columns that match a glob in `columns` are kept, and `prefix` goes before them."""
+    """One feature set. It keeps the columns that match a glob in `columns`, with `prefix` before them."""
 
     name: str
     kind: str
@@ -46,7 +46,7 @@ def built_in() -> dict[str, Path]:
 
 
 def load_recipes(names: str) -> list[Recipe]:
-    """Read sets joined by `+`: each a built-in name, `hf:MODEL` or a recipe file, with an optional `@RATE`."""
+    """Read sets joined by `+`: each a built-in name, `hf:MODEL` or a file, with an optional `@RATE`."""
     whole = Path(names.removeprefix("hf:")).exists()
     recipes = [_pinned(_load(part.strip())) for part in ([names] if whole else names.split("+"))]
     if len({recipe.name for recipe in recipes}) < len(recipes):

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: float, noun: str, plural: str | None = None) -> str:
+    shown = f"{number:,.1f}".removesuffix(".0")
+    return f"{shown} {noun if shown == '1' else plural or noun + 's'}"
 
 
 def listed(names: Iterable[object], most: int = 5) -> str:

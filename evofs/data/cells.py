@@ -100,7 +100,7 @@ def parse_numbers(column: pd.Series, sign: str | None) -> dict[str, float | None
         return {text: number(text, sign) for text in texts}
     except EvofsError as error:
         raise EvofsError(
-            f"In the column {column.name!r}, {error}. Save it with decimal points and no thousands separators."
+            f"In the column {column.name!r}, {error}. Save it with decimal points and plain thousands."
         ) from None
 
 

@@ -1,4 +1,4 @@
-"""Columns to features: numbers stay, names become indicators such as `colour=red`, and the rest is set aside."""
+"""Columns to features: numbers stay, and names become indicators such as `colour=red`."""
 
 from collections.abc import Sequence
 from hashlib import sha256
@@ -112,7 +112,7 @@ def _numbers(column: pd.Series, sign: str | None) -> np.ndarray:
         row = values.index(None)
         raise EvofsError(
             f"The column {column.name!r} should hold numbers, but row {column.index[row] + 1} has "
-            f"{tidy(column.iloc[row])!r:.60}. Correct or empty that cell, or leave the column out with --ignore."
+            f"{tidy(column.iloc[row])!r:.60}. Correct or empty that cell, or --ignore the column."
         )
     return np.array(values, float)
 

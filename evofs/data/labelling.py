@@ -1,7 +1,7 @@
 """What each row is: from its own columns, from its file's name, or from a second file."""
 
 import re
-from os.path import commonprefix, sep
+from os.path import commonpath, sep
 from pathlib import Path, PureWindowsPath
 
 import pandas as pd
@@ -70,7 +70,7 @@ def with_pattern(dataset: Dataset, names: list[str], source: Source) -> Dataset:
 
 
 def with_labels_file(dataset: Dataset, keys: pd.DataFrame, source: Source) -> Dataset:
-    """Join by a column that names the rows in both, never by position. `keys` are the first table's columns."""
+    """Join by a column that names the rows in both, never by position. `keys` is the first table."""
     path = Path(str(source.labels))
     table = read_table(path, source)
     roles = table_roles(table, source)
@@ -110,8 +110,8 @@ def check_labels(labels: pd.Series, subject: object, detection: bool) -> None:
         return
     if len(classes) > max(10, len(labels) / 2):
         raise EvofsError(
-            f"The label of {subject} has {len(classes):,} values in {len(labels):,} rows, so it looks like an id "
-            "or a measurement. Name the column of classes with --label."
+            f"The label of {subject} has {len(classes):,} values in {len(labels):,} rows, "
+            "so it looks like an id or a measurement. Name the column of classes with --label."
         )
     if len(classes) == 1:
         raise EvofsError(
@@ -131,7 +131,8 @@ def _join_keys(
         raise EvofsError(f"Row {theirs.isna().argmax() + 1} of {path} has no key to join on.")
     known = Names(theirs)
     # Another machine's path agrees with ours only below the folder that was copied.
-    shared = len(commonprefix([name[: name.rfind(sep) + 1] for name in own.dropna()]).rpartition(sep)[0])
+    absolute = [Path(name).parent for name in own.dropna() if Path(name).is_absolute()]
+    shared = len(commonpath(absolute)) if absolute and len(absolute) == len(own) else 0
     fits = {name: known.find(name) or known.find(name[shared:].lstrip(sep)) for name in own.dropna().unique()}
     if unclear := [name for name, found in fits.items() if len(found) > 1]:
         raise EvofsError(f"{unclear[0]!r} fits several keys in {path}: {listed(fits[unclear[0]])}.")

@@ -22,8 +22,9 @@ def _copies(rows: pd.DataFrame) -> list[str]:
         return []
     sets = _names(copies).groupby(copies["digest"], sort=False).agg(lambda names: " = ".join(names.head(3)))
     differ = "label" in rows and (copies.groupby("digest")["label"].nunique() > 1).any()
+    warning = ", some with different labels" if differ else ""
     return [
-        f"Found {counted(len(sets), 'set')} of identical examples{', some with different labels' * int(differ)}: "
+        f"Found {counted(len(sets), 'set')} of identical examples{warning}: "
         f"{listed(sets, most=3)}. Each set stays on one side of every split."
     ]
 
@@ -39,6 +40,6 @@ def _gaps(features: pd.DataFrame) -> list[str]:
     if not gaps.any():
         return []
     return [
-        f"Found {counted(gaps.sum(), 'missing or infinite value')}, in {listed(features.columns[gaps > 0], 3)}. "
-        "They are imputed from the training rows."
+        f"Found {counted(gaps.sum(), 'missing or infinite value')}, in "
+        f"{listed(features.columns[gaps > 0], 3)}. Models impute them from their training rows."
     ]

@@ -76,6 +76,6 @@ def refuse_frames(frame: pd.DataFrame, subject: object) -> None:
     advancing = (steps > 0) & (steps < _LONGEST_FRAME_SECONDS)
     if len(steps) >= 4 and advancing.mean() > 0.75:
         raise EvofsError(
-            f"{subject} has one row per frame (every {np.median(steps[advancing]) * 1000:.0f} ms), and evofs needs "
-            "one row per clip. Export functionals, or give evofs the audio."
+            f"{subject} has one row per frame (every {np.median(steps[advancing]) * 1000:.0f} ms), "
+            "and evofs needs one row per clip. Export functionals, or give evofs the audio."
         )

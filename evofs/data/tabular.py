@@ -1,5 +1,6 @@
 """A table as a dataset: of features, or of the audio that it lists."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,9 +24,9 @@ from evofs.data.source import Source
 from evofs.data.table import Table
 
 # Numbers that manifests carry beside their audio.
-_METADATA = (
-    *("duration", "length", "seconds", "age", "valence", "arousal", "dominance", "activation", "confidence"),
-    *("agreement", "rating", "score", "weight", "snr", "lat", "lon", "fmin", "fmax", "lowfreq", "highfreq"),
+_METADATA = re.compile(
+    r"(?i)(?<![a-z])(duration|length|seconds|age|valence|arousal|dominance|activation|confidence|agreement"
+    r"|rating|score|weight|snr|lat|lon|latitude|longitude|f_?min|f_?max|(low|high).?(freq|f|hz))(?![a-z])"
 )
 _MOST_METADATA = 12
 
@@ -94,7 +95,7 @@ def _lists_audio(
         return True
     if candidates.shape[1] > _MOST_METADATA or not dataset.rows["file"].dropna().head(20).map(is_audio).any():
         return False
-    unknown = [name for name in candidates.columns if not any(word in plain(name) for word in _METADATA)]
+    unknown = [name for name in candidates.columns if not _METADATA.search(name)]
     values = (value for name in unknown for value in parse_numbers(candidates[name], ".").values())
     return not any(value and value % 1 > 0 for value in values)
 
@@ -123,7 +124,7 @@ def _label_copies(features: pd.DataFrame, rows: pd.DataFrame, label: str) -> tup
 
 
 def _whole_rows(candidates: pd.DataFrame, wanted: pd.DataFrame, table: Table) -> pd.DataFrame:
-    """A row keeps the digest that it had in training. A fault in a column that nobody asked for is no error."""
+    """A row keeps the digest that it had in training. A fault in an unwanted column is no error."""
     with suppress(EvofsError):
         return encode(candidates, table.decimal)[0]
     return wanted

@@ -44,7 +44,9 @@ def load_table(
     if dataset.features is not None:
         if recipes and columns is None:
             raise EvofsError(f"{source} is a table of features and lists no audio. Leave out --features.")
-        return dataset, recipes or _recorded_recipes(dataset)
+        recorded = _recorded_recipes(dataset)
+        _refuse_other_recipes(_needed(recipes, columns), recorded, source)
+        return dataset, recipes or recorded
     if not recipes and columns is not None:
         raise EvofsError(
             f"{source} is audio, and the model was fitted on a table. Give a table with its columns."
@@ -101,6 +103,17 @@ def _recorded_recipes(dataset: Dataset) -> list[Recipe]:
         return [Recipe.from_state(state) for state in dataset.recipes]
     except (KeyError, TypeError) as error:
         raise EvofsError(f"The table's record of its recipes is damaged ({error!r}).") from error
+
+
+def _refuse_other_recipes(wanted: list[Recipe], recorded: list[Recipe], source: Source) -> None:
+    """Another rate or setting gives other values under the same column names."""
+    measured = [(each.kind, each.rate, each.settings) for each in recorded]
+    for recipe in wanted if recorded else []:
+        if (recipe.kind, recipe.rate, recipe.settings) not in measured:
+            raise EvofsError(
+                f"{source} was extracted with other settings than the model's {recipe.name} "
+                f"({recipe.rate} Hz, {recipe.settings}). Give the audio instead."
+            )
 
 
 def _without_absences(dataset: Dataset) -> Dataset:

@@ -204,6 +204,13 @@ def test_an_edited_table_no_longer_vouches_for_its_recipes(folder, tmp_path):
     assert load_table(Source(tmp_path / "scaled.parquet"), None, Runner())[1] == []
 
 
+def test_a_table_measured_in_another_way_is_refused(folder, tmp_path):
+    extract(Source(folder), "praat45", tmp_path / "t.parquet", Runner())
+    assert load_table(Source(tmp_path / "t.parquet"), "praat45", Runner(), columns=["rms"])[1] == PRAAT
+    with pytest.raises(EvofsError, match="other settings"):
+        load_table(Source(tmp_path / "t.parquet"), "praat45@44100", Runner(), columns=["rms"])
+
+
 def test_a_model_s_columns_cost_only_their_recipes(folder, measured):
     source, columns = Source(folder / "low" / "100.wav"), ["rms", "jitter"]
     dataset, _ = load_table(source, "egemaps+praat45", Runner(), labelled=False, columns=columns)

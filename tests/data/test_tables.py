@@ -22,7 +22,8 @@ TABLE = pd.DataFrame(
 )
 CLEAN = TABLE.to_csv(index=False)
 GERMAN = TABLE.to_csv(index=False, sep=";", decimal=",")
-ARFF = "@relation r\n@attribute a numeric\n@attribute room {1,2,3}\n@attribute kind {x,y}\n@data\n1.5,1,x\n?,2,y\n3,3,?\n"
+ARFF = "@relation r\n@attribute a numeric\n@attribute room {1,2,3}\n@attribute kind {x,y}\n"
+ARFF += "@data\n1.5,1,x\n?,2,y\n3,3,?\n"
 
 
 def read(path, **options):
@@ -109,7 +110,8 @@ def test_bookkeeping_is_set_aside_and_listed(write):
 
 
 def test_gaps_constants_repeats_and_nominal_columns(write):
-    text = "a,a,flat,room,sex,label\n1.5,1.5,0,Hall,f,x\ninf,#DIV/0!,0,car,m,y\nNA,2.5,0,street,,x\n3,3,0,hall,m,y\n"
+    text = "a,a,flat,room,sex,label\n1.5,1.5,0,Hall,f,x\n"
+    text += "inf,#DIV/0!,0,car,m,y\nNA,2.5,0,street,,x\n3,3,0,hall,m,y\n"
     dataset = read(write("t.csv", text))
     expected = {"a": [1.5, np.nan, np.nan, 3], "a.1": [1.5, np.nan, 2.5, 3], "flat": 0.0}
     expected |= {"room=car": [0, 1, 0, 0], "room=hall": [1, 0, 0, 1], "room=street": [0, 0, 1, 0]}
