@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
+from sklearn.base import OneToOneFeatureMixin
 from sklearn.decomposition import PCA
+from sklearn.pipeline import Pipeline
 
 from evofs.baselines import rankings
 from evofs.baselines.masks import ALGORITHMS, search_masks
@@ -65,8 +67,9 @@ def from_estimator(estimator: Any, training: Training, budget: int) -> Reduction
     """Run any scikit-learn transformer, or a function from the budget to one."""
     frame = partial(pd.DataFrame, columns=training.names, copy=True)
     fitted = training.fit(estimator if hasattr(estimator, "fit") else estimator(budget), frame(training.X))
-    if hasattr(fitted, "get_support"):
-        return keeping(np.flatnonzero(fitted.get_support()))
+    *preparations, last = [step for _, step in fitted.steps] if isinstance(fitted, Pipeline) else [fitted]
+    if hasattr(last, "get_support") and all(isinstance(step, OneToOneFeatureMixin) for step in preparations):
+        return keeping(np.flatnonzero(last.get_support()))
     return Reduction(lambda X: _dense(fitted.transform(frame(X))))
 
 

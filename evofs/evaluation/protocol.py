@@ -96,7 +96,10 @@ def _drawn(rows: pd.DataFrame, n_folds: int | None, repeats: int, seed: int, nou
     singly = groups is not None and n_units <= MOST_LEFT_OUT_SINGLY
     count = min(n_folds or (n_units if singly else N_FOLDS), n_units)
     notes = _group_notes(rows, noun)
-    if count < (n_folds or N_FOLDS):
+    if n_folds is None and (most := _folds_with_every_class(labels, units)) < count:
+        count = most
+        notes.append(f"Most {unit}s have one class, so there are {count} folds, which all test every class.")
+    elif count < (n_folds or N_FOLDS):
         notes.append(f"There are only {counted(n_units, unit)}, so there are {count} folds.")
     if groups is None:
         name = f"stratified {count}-fold cross-validation"
@@ -106,6 +109,13 @@ def _drawn(rows: pd.DataFrame, n_folds: int | None, repeats: int, seed: int, nou
         name = f"{count}-fold cross-validation with the {n_units:,} {noun}s kept apart"
     together = None if n_units == len(rows) else units
     return Protocol(name, [grouped_folds(labels, together, count, seed + n) for n in range(repeats)], notes)
+
+
+def _folds_with_every_class(labels: np.ndarray, units: np.ndarray) -> int:
+    """Holding out one class at a time makes it the rarest in training, and so scores far below chance."""
+    if len(units) == units.max() + 1 or pd.Series(labels).groupby(units).nunique().median() > 1:
+        return len(units)
+    return int(pd.Series(units).groupby(labels).nunique().min())
 
 
 def _group_notes(rows: pd.DataFrame, noun: str) -> list[str]:

@@ -66,7 +66,8 @@ class Study:
     def inner_groups(self, fold: Fold) -> np.ndarray | None:
         """What inner splits must keep together. None where rows stand alone, or cannot be parted."""
         units = self.units[fold.train]
-        return units if 1 < len(np.unique(units)) < len(units) else None
+        partable = pd.Series(units).groupby(self.y[fold.train]).nunique().max() > 1
+        return units if partable and len(np.unique(units)) < len(units) else None
 
 
 def _check_columns(features: pd.DataFrame, experiment: Experiment) -> None:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from evofs.core.metrics import accuracy, uar
 from evofs.core.storage import State
+from evofs.core.wording import counted
 from evofs.data.dataset import Dataset
 from evofs.evaluation.nested import Evidence
 from evofs.evaluation.scores import Scoreboard
@@ -119,13 +120,13 @@ def _notes(evidence: Evidence) -> list[str]:
     if experiment.max_features is None and set(experiment.baselines) - {"all"}:
         limit = "as many features as the search did in the same fold" if experiment.evolved else None
         notes.append(
-            f"Baselines could keep {limit or f'{evidence.budgets[0]} features'}; see --max-features."
+            f"Baselines could keep {limit or counted(evidence.budgets[0], 'feature')}; see --max-features."
         )
     if experiment.time_budget is not None:
         notes.append("The search had a time budget, so the same seed may give another result.")
     if 1 < (n_units := _n_tested_units(evidence)) < _FEW_UNITS:
         notes.append(
-            f"With {n_units} independent groups tested, intervals are rough and no test can succeed."
+            f"With {n_units} independent groups or rows tested, intervals are rough and no test can succeed."
         )
     return notes + [
         f"{method} kept more features than the budget that the other methods had."

@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import NamedTuple
 
+from evofs.core.wording import counted
 from evofs.report.wording import (
     METRICS,
     Result,
     classifier_name,
-    counted,
     interval,
     method_name,
     p_value,

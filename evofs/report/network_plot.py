@@ -6,8 +6,9 @@ from itertools import pairwise, product
 import numpy as np
 from matplotlib.axes import Axes
 
+from evofs.core.wording import counted
 from evofs.report.drawing import GREY, INK, PALETTE, ROW_HEIGHT, WIDTH, new_axes, shortened
-from evofs.report.wording import Result, counted
+from evofs.report.wording import Result
 
 _MOST_NAMES = 24
 _MOST_NEURONS = 14

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from evofs.core.wording import counted
 from evofs.report import drawing, network_plot, selection_plots, selection_tables, spel_plots, spel_tables
 from evofs.report.finding import headline_name
 from evofs.report.table import Table
-from evofs.report.wording import Result, classifier_name, counted, method_name
+from evofs.report.wording import Result, classifier_name, method_name
 
 
 class Section(NamedTuple):

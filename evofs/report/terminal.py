@@ -10,10 +10,11 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from evofs.core.text import printable
+from evofs.core.wording import counted
 from evofs.report import selection_tables, spel_tables
 from evofs.report.finding import finding, protocol
 from evofs.report.table import Column, Table, column
-from evofs.report.wording import Result, counted, method_name
+from evofs.report.wording import Result, method_name
 
 _MOST_ROWS = 12
 _GAP = 2

@@ -71,9 +71,5 @@ def amount(number: float) -> str:
     return f"{number:,.1f}".removesuffix(".0")
 
 
-def counted(number: float, noun: str, plural: str | None = None) -> str:
-    return f"{amount(number)} {noun if number == 1 else plural or noun + 's'}"
-
-
 def sentence(phrase: str) -> str:
     return phrase[:1].upper() + phrase[1:].removesuffix(".") + "."

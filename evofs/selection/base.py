@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
@@ -22,6 +23,11 @@ _TABLE: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite"
 class ColumnSelector(SelectorMixin, BaseEstimator):
     max_features: int | None
     keep: Sequence[str | int] | None
+
+    def inverse_transform(self, X: ArrayLike) -> np.ndarray:
+        """Put the selected columns back among columns of zeros. Missing values pass, as in `transform`."""
+        with config_context(assume_finite=True):
+            return super().inverse_transform(X)
 
     def _read_training_data(
         self, X: ArrayLike, y: ArrayLike | None, reset: bool = True

@@ -81,12 +81,12 @@ class MCGPEnsembleClassifier(ClassifierMixin, EvolvingEstimator):
         check_count("n_members", self.n_members)
         if self.combine not in ed2.COMBINATIONS:
             raise unknown("way to combine members", self.combine, ed2.COMBINATIONS)
-        table, classes, _ = self._read_examples(X, y, groups)
-        self.selector_ = MCGPSelector(**{name: getattr(self, name) for name in MCGPSelector().get_params()})
+        table, labels, classes = self._read_examples(X, y)
+        selector = MCGPSelector(**{name: getattr(self, name) for name in MCGPSelector().get_params()})
         with start_workers(self.n_jobs) as workers:
-            engine, search = self.selector_._evolve(X, y, groups, workers)
+            engine, search = selector._evolve(X, y, groups, workers)
             members = self._choose_members(engine, search)
-            self._seed = engine.seed
+            self.selector_, self.classes_, self._seed = selector, labels, engine.seed
             self._sharpness = np.array([member.sharpness for member in members])
             self.competence_ = np.array([member.competence for member in members])
             self._train([member.structure for member in members], table, classes, None, workers)
@@ -101,7 +101,7 @@ class MCGPEnsembleClassifier(ClassifierMixin, EvolvingEstimator):
     ) -> Self:
         """Keep the evolved structures and train their weights on this data, whose classes may be others."""
         check_is_fitted(self)
-        table, classes, _ = self._read_examples(X, y, groups, reset=False)
+        table, labels, classes = self._read_examples(X, y, reset=False)
         importance = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
         check_consistent_length(classes, importance)
         if importance is not None and not (
@@ -110,6 +110,7 @@ class MCGPEnsembleClassifier(ClassifierMixin, EvolvingEstimator):
             raise EvofsError("sample_weight must be finite, never negative, and not all 0.")
         with start_workers(self.n_jobs) as workers:
             self._train([member.structure for member in self.members_], table, classes, importance, workers)
+        self.classes_ = labels
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:

@@ -17,7 +17,7 @@ from evofs.selection.sample import Sample
 from evofs.selection.search import Search
 from evofs.selection.settings import Settings, for_hidden_layers
 from evofs.selection.trees import ACTIVATIONS, THEN, Input, Neurons, Structure, Tree, join, side_by_side
-from evofs.selection.workers import Workers, blocks
+from evofs.selection.workers import Workers
 
 OPEN_BUDGET = 64
 """The most inputs that a search considers when it is given no budget."""
@@ -42,7 +42,12 @@ class Engine:
         orders, rate = rankings or [candidates], self.settings.rank_price / len(self.sample.classes)
         reference = Structure(tuple(orders[0][:budget].tolist()))
         judge = Judge(
-            self.sample, self.settings, RankPrior(orders, len(ps), budget, rate), reference, self.seed
+            self.sample,
+            self.settings,
+            RankPrior(orders, len(ps), budget, rate),
+            reference,
+            self.seed,
+            max_features is not None,
         )
         breeder = self._breeder(self.settings, candidates, kept, budget)
         price = 0 if max_features else self.settings.input_price * log(self.sample.n_classes)
@@ -61,6 +66,7 @@ class Engine:
             RankPrior([inputs], len(self.sample.columns), len(inputs), 0),
             Structure(structure.inputs),
             self.seed,
+            False,
         )
         search = Search(judge, self._breeder(settings, inputs, inputs, len(inputs)), Archive(0), self.workers)
         stem = [Input(structure.inputs[0])]
@@ -71,13 +77,8 @@ class Engine:
     def _candidates(self, ps: np.ndarray, kept: np.ndarray) -> np.ndarray:
         """The columns that may be inputs: those that must stay, then the rest by their PS score."""
         allowed = np.flatnonzero(passes_gate(ps) if self.settings.hard_gate else np.isfinite(ps))
-        order = np.concatenate([kept, allowed[np.argsort(-ps[allowed], kind="stable")]])
-        # Copies of a column would share its weight in every ranking, and then fill the budget together.
-        probe = np.random.default_rng(0).normal(size=len(self.sample.classes))
-        columns = self.sample.columns
-        parts = self.workers.map(lambda part: (columns[part] * probe).sum(axis=1), blocks(*columns.shape))
-        firsts = np.unique(np.abs(np.concatenate(parts))[order], return_index=True)[1]
-        return order[np.union1d(firsts, np.arange(len(kept)))]
+        others = np.setdiff1d(_without_copies(self.sample.columns, np.concatenate([kept, allowed])), kept)
+        return np.concatenate([kept, others[np.argsort(-ps[others], kind="stable")]])
 
     def _rankings(self, candidates: np.ndarray, kept: np.ndarray, budget: int) -> list[np.ndarray]:
         def rank(name: str) -> np.ndarray:
@@ -105,3 +106,11 @@ class Engine:
             yield tree
             if self.settings.neuron_share:
                 yield join(THEN, tree, [Neurons("relu", max(self.settings.block_sizes))])
+
+
+def _without_copies(columns: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Copies of a column, in any unit, would share its weight in a ranking and fill the budget together."""
+    n_rows = columns.shape[1]
+    probes = np.random.default_rng(0).normal(0, n_rows**-0.5, (n_rows, 4)).astype(np.float32)
+    prints = (columns @ probes)[order]
+    return order[np.unique(np.round(prints * np.sign(prints[:, :1]), 3), axis=0, return_index=True)[1]]

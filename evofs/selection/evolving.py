@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -35,7 +36,9 @@ class EvolvingEstimator(ColumnSelector):
     def _settings(self) -> Settings:
         if not isinstance(self.preset, Settings) and self.preset not in PRESETS:
             raise unknown("preset", self.preset, PRESETS)
-        if self.time_budget is not None and not self.time_budget > 0:
+        if self.time_budget is not None and not (
+            isinstance(self.time_budget, Real) and float(self.time_budget) > 0
+        ):
             raise EvofsError(f"time_budget must be a number of seconds above 0, not {self.time_budget!r}.")
         least = {"population_size": 1, "generations": 0, "patience": 1}
         given = {name: getattr(self, name) for name in least if getattr(self, name) is not None}
@@ -44,18 +47,23 @@ class EvolvingEstimator(ColumnSelector):
         return replace(self.preset if isinstance(self.preset, Settings) else PRESETS[self.preset], **given)
 
     def _draw_seed(self) -> int:
+        if isinstance(self.random_state, np.random.Generator):
+            return int(self.random_state.integers(2**31 - 1))
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _read_examples(
-        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, reset: bool = True
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        """Return the table, with each row's class and group as numbers, and set `classes_`."""
+        self, X: ArrayLike, y: ArrayLike, reset: bool = True
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the table, the distinct labels, and each row's class as a number."""
         table, labels = self._read_training_data(X, y, reset)
-        self.classes_, classes = np.unique(labels, return_inverse=True)
-        if groups is None:
-            return table, classes, None
-        check_consistent_length(classes, groups)
-        members = pd.factorize(np.asarray(groups).ravel())[0]
-        if members.min() < 0:
-            raise EvofsError(f"Row {members.argmin()} has no group. Give every row one, or pass no groups.")
-        return table, classes, members
+        return table, *np.unique(labels, return_inverse=True)
+
+
+def number_groups(groups: ArrayLike | None, classes: np.ndarray) -> np.ndarray | None:
+    if groups is None:
+        return None
+    check_consistent_length(classes, groups)
+    numbers = pd.factorize(np.asarray(groups).ravel())[0]
+    if numbers.min() < 0:
+        raise EvofsError(f"Row {numbers.argmin()} has no group. Give every row one, or pass no groups.")
+    return numbers

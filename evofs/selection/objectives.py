@@ -33,11 +33,19 @@ class Judge:
     """Scores structures on a sample. `reference` is a good linear network, which sets the scale of logits."""
 
     def __init__(
-        self, sample: Sample, settings: Settings, prior: RankPrior, reference: Structure, seed: int
+        self,
+        sample: Sample,
+        settings: Settings,
+        prior: RankPrior,
+        reference: Structure,
+        seed: int,
+        budgeted: bool,
     ) -> None:
         self.sample, self.settings = sample, settings
         self.trainer = make_trainer(sample, settings, seed)
-        self.prior, self.reference = prior, reference
+        self.prior = prior
+        # Where the search picks the size, all sizes must be scored alike, or noise columns look like a gain.
+        self.least_alike = _ALIKE * len(reference.inputs) if budgeted else np.inf
         self.advised = prior.favourites[:_ADVISED_COLUMNS]
         self.advised_values = sample.columns[self.advised]
         self.sharpness = softened_sharpness(self.trainer.held_out_logits(reference), sample)
@@ -81,7 +89,7 @@ class Judge:
     def _network_loss(self, structure: Structure) -> float:
         logits = self.trainer.held_out_logits(structure)
         # One shared factor rewards wider margins, but is only fair among logits of like scale.
-        if structure.layers or len(structure.inputs) < _ALIKE * len(self.reference.inputs):
+        if structure.layers or len(structure.inputs) < self.least_alike:
             return softened_loss(logits, self.sample)
         return loss(logits, self.sample, self.sharpness)
 

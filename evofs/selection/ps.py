@@ -19,6 +19,7 @@ def ps_scores(
 
     def score(part: slice) -> np.ndarray:
         values = np.nan_to_num(X[:, part] - scaler.mean[part], copy=False, posinf=0, neginf=0)
+        values -= values.mean(axis=0)
         # On a range of 1, so that a change of unit changes nothing.
         values /= np.where(scaler.span[part] > 0, scaler.span[part], 1)
         variance = np.einsum("ij,ij->j", values, values) / len(values)

@@ -72,8 +72,8 @@ def draw_sample(
     importance: np.ndarray | None = None,
 ) -> Sample:
     rows = _stratified_rows(classes, max_rows or len(classes), np.random.default_rng(seed))
-    members = None if groups is None or len(np.unique(groups[rows])) == 1 else groups[rows]
-    folds = assign_folds(classes[rows], members, N_FOLDS, seed)
+    row_groups = None if groups is None or len(np.unique(groups[rows])) == 1 else groups[rows]
+    folds = assign_folds(classes[rows], row_groups, N_FOLDS, seed)
     order = np.argsort(folds, kind="stable")
     rows = rows[order]
     columns = np.empty((X.shape[1], len(rows)), np.float32)

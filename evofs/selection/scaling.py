@@ -11,6 +11,7 @@ from evofs.selection.workers import SERIAL, Workers, blocks
 
 CLIP = 5.0
 """Acoustic functionals have wild outliers, and one of them must not decide a whole fit."""
+_SWAMPED = 0.4
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,29 @@ class Scaler:
 
 def _describe(block: np.ndarray) -> np.ndarray:
     values = block.astype(float)
-    missing = ~np.isfinite(values)
+    values[~np.isfinite(values)] = np.nan
+    mean, deviation, span = _moments(values)
+    # A stray value such as 9999 would set the scale itself, and leave the rest of its column looking flat.
+    stray = np.abs(values - mean) > CLIP * deviation
+    suspects = np.flatnonzero(stray.any(axis=0))
+    if len(suspects):
+        usual_mean, usual_deviation, usual_span = _moments(
+            np.where(stray[:, suspects], np.nan, values[:, suspects])
+        )
+        swamped = (usual_span > 0) & (usual_deviation < _SWAMPED * deviation[suspects])
+        mean[suspects[swamped]], deviation[suspects[swamped]] = usual_mean[swamped], usual_deviation[swamped]
+    return np.stack([mean, np.where(span > 0, deviation, 1), span])
+
+
+def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's mean, deviation and span, without its NaNs."""
+    missing = np.isnan(values)
     counts = np.maximum(len(values) - missing.sum(axis=0), 1)
-    values[missing] = np.nan
     span = np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values))
-    values[missing] = 0
-    mean = values.sum(axis=0) / counts
-    values -= mean
-    values[missing] = 0
-    deviation = np.sqrt(np.einsum("ij,ij->j", values, values) / counts)
-    return np.stack([mean, np.where((span > 0) & (deviation > 0), deviation, 1), span])
+    centred = np.where(missing, 0, values)
+    mean = centred.sum(axis=0) / counts
+    centred -= mean
+    centred[missing] = 0
+    # Squares of very large or small values would overflow or vanish.
+    centred /= np.where(span > 0, span, 1)
+    return mean, span * np.sqrt(np.einsum("ij,ij->j", centred, centred) / counts), span

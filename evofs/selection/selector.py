@@ -13,7 +13,7 @@ from evofs.core.errors import EvofsError
 from evofs.selection.archive import Individual
 from evofs.selection.base import check_count
 from evofs.selection.engine import Engine
-from evofs.selection.evolving import EvolvingEstimator
+from evofs.selection.evolving import EvolvingEstimator, number_groups
 from evofs.selection.ps import ps_scores
 from evofs.selection.sample import draw_sample
 from evofs.selection.search import Search
@@ -109,14 +109,18 @@ class MCGPSelector(EvolvingEstimator):
     ) -> tuple[Engine, Search]:
         settings, seed = self._settings(), self._draw_seed()
         deadline = time.monotonic() + (self.time_budget or float("inf"))
-        table, classes, members = self._read_examples(X, y, groups)
+        table, labels, classes = self._read_examples(X, y)
         kept = self._kept_columns()
-        self._scaler = self._fit_scaler(table, workers)
+        scaler = self._fit_scaler(table, workers)
         engine = Engine(
-            draw_sample(table, classes, members, self._scaler, seed, workers), settings, seed, workers
+            draw_sample(table, classes, number_groups(groups, classes), scaler, seed, workers),
+            settings,
+            seed,
+            workers,
         )
-        ps = ps_scores(table, classes, self._scaler, workers)
+        ps = ps_scores(table, classes, scaler, workers)
         search, self.stopped_by_ = engine.search_inputs(ps, kept, self.max_features, deadline)
+        self.classes_, self._scaler = labels, scaler
         self._keep_results(search, workers)
         return engine, search
 

@@ -231,3 +231,31 @@ def test_ed2_prefers_a_complement_to_a_copy_and_keeps_the_budget():
 def test_ways_to_combine(rule, first):
     each = np.array([[[1.0, 0.0]], [[0.4, 0.6]], [[0.4, 0.6]]])
     assert_allclose(ed2.combine(each, np.array([2, 1, 1]), rule), [[first, 1 - first]], atol=1e-5)
+
+
+@pytest.mark.parametrize("n_columns", [6, 14, 100])
+def test_one_perfect_column_is_selected_alone(n_columns):
+    X, y = np.random.default_rng(0).normal(size=(200, n_columns)), np.arange(200) % 2
+    X[:, 3] = y
+    assert MCGPSelector(random_state=0).fit(X, y).get_support(indices=True).tolist() == [3]
+
+
+@pytest.mark.parametrize("unit", [1, 1e160, 1e-200])
+def test_stray_values_units_and_converted_copies_change_no_selection(planted, unit):
+    X, y, groups = planted
+    X.loc[5, "real1"] = 9999
+    X = X.assign(fahrenheit=(32 - 1.8 * X["real0"]).astype("float32").astype(float)) * unit
+    names = MCGPSelector(4, generations=5, random_state=0).fit(X, y, groups).get_feature_names_out()
+    assert {"real1", "real2"} <= set(names)
+    assert len({"real0", "fahrenheit"}.intersection(names)) == 1
+
+
+def test_a_refused_call_leaves_a_fitted_model_as_it_was(planted):
+    X, y, _ = planted
+    model = MCGPEnsembleClassifier(2, generations=1, random_state=0).fit(X, y)
+    expected, others = model.predict(X), np.char.upper(y)
+    with pytest.raises(EvofsError):
+        model.continue_fit(X, others, sample_weight=-np.ones(len(y)))
+    with pytest.raises(EvofsError):
+        model.set_params(keep=["absent"]).fit(X, others)
+    assert_array_equal(model.predict(X), expected)

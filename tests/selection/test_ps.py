@@ -45,3 +45,10 @@ def test_the_scaler_imputes_from_training_rows_and_clips():
     scaler = Scaler.fit([[1, 0.1, np.nan], [3, 0.1, np.nan], [np.inf, 0.1, np.nan]])
     assert_allclose(scaler.transform([[np.nan, 0.1, np.nan], [4, 0.1, 0], [99, -np.inf, 0]])[:, 0], [0, 2, 5])
     assert_allclose(scaler.span, [2, 0, 0])
+
+
+def test_a_stray_value_does_not_set_the_scale_but_a_rare_flag_does():
+    usual = np.tile([-1.0, 1.0], 50)
+    scaler = Scaler.fit(np.column_stack([np.r_[usual, 9999], np.r_[0 * usual, 1]]))
+    assert_allclose(scaler.mean, [0, 1 / 101])
+    assert_allclose(scaler.scale, [1, 10 / 101])
