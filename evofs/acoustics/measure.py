@@ -90,7 +90,7 @@ def measure_blocks(
     seconds = heard.length / native_rate
     if not rows:
         return Measurement(problem="shorter than 60 ms" if seconds < _SHORTEST_SECONDS else "silent")
-    values = np.ma.average(np.ma.masked_invalid(rows).astype(float), axis=0, weights=lengths).filled(np.nan)
+    values = np.ma.filled(np.ma.average(np.ma.masked_invalid(rows).astype(float), 0, lengths), np.nan)
     kept = energy / (heard.energy / native_rate)
     return Measurement(values.astype(np.float32), heard.content.hexdigest()[:32], seconds, kept)
 

@@ -1,7 +1,9 @@
 """openSMILE's standard sets of functionals."""
 
 import warnings
+import weakref
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 import numpy as np
 
@@ -13,21 +15,41 @@ _MEAN_PITCH = ("F0semitoneFrom27.5Hz_sma3nz_amean", "F0final_sma_amean", "F0_sma
 
 
 class Smile:
+    """Keeps one engine for all clips. The package builds one for each, which is a tenth of its time."""
+
     def __init__(self, rate: int, feature_set: str) -> None:
         opensmile = require("opensmile", "audio")
         if feature_set not in opensmile.FeatureSet.__members__:
             raise unknown("openSMILE feature set", feature_set, opensmile.FeatureSet.__members__)
         with warnings.catch_warnings(action="ignore"):
-            self._smile = opensmile.Smile(opensmile.FeatureSet[feature_set], "func")
-        self._rate = rate
-        self.columns = tuple(self._smile.feature_names)
+            smile = opensmile.Smile(opensmile.FeatureSet[feature_set], "func")
+        self._names, self._rate = opensmile.config, rate
+        source = str(Path(smile.default_config_root, self._names.EXTERNAL_INPUT_CONFIG))
+        self._engine = smile._smile(smile._options() | {"source": source, "sampleRate": rate, "nBits": 16})
+        weakref.finalize(self, self._engine.free)
+        self.columns = tuple(smile.feature_names)
         self._pitch = np.isin(self.columns, _MEAN_PITCH)
         self._need_voice = np.array([any(fnmatchcase(c, glob) for glob in _NEED_VOICE) for c in self.columns])
 
     def __call__(self, signal: np.ndarray) -> np.ndarray:
-        # Calling the object skips the data frames that process_signal builds.
         padded = np.pad(signal, (0, max(self._rate // 10 - len(signal), 0)))
-        values = self._smile(padded, self._rate).ravel()
+        values = self._run((padded * 32768).astype(np.int16))
         if (values[self._pitch] == 0).any():
             values[self._need_voice] = np.nan
         return values
+
+    def _run(self, samples: np.ndarray) -> np.ndarray:
+        engine, source = self._engine, self._names.EXTERNAL_SOURCE_COMPONENT
+        rows = [np.full(len(self.columns), np.nan)]
+        engine.external_sink_set_callback_ex(
+            self._names.EXTERNAL_OUTPUT_COMPONENT, lambda data, _: rows.append(data.flatten())
+        )
+        try:
+            engine.external_audio_source_write_data(source, samples.tobytes())
+            engine.external_audio_source_set_eoi(source)
+            engine.run()
+        finally:
+            engine.reset()
+            # The engine would keep every clip's callback, and the values with it.
+            engine._callbacks.clear()
+        return rows[-1]

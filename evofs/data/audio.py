@@ -86,7 +86,8 @@ def resampled(blocks: Iterable[np.ndarray], native_rate: int, rate: int) -> Iter
 @contextmanager
 def _opened(path: str | Path) -> Iterator[Any]:
     av = require("av", "audio")
-    options = {"format_whitelist": _CONTAINERS}
+    # FFmpeg would search many packets of a WAV for a hidden codec, which takes longer than decoding it.
+    options = {"format_whitelist": _CONTAINERS, "max_probe_packets": "1"}
     try:
         with av.open(str(Path(path).absolute()), options=options, metadata_errors="ignore") as container:
             streams = [each for each in container.streams.audio if each.codec_context and each.rate]

@@ -133,7 +133,7 @@ def _parse(
 ) -> pd.DataFrame:
     options: dict[str, Any] = {"sep": separator, "decimal": sign or ".", "skipinitialspace": True}
     options |= {"names": names, "index_col": False, "dtype": dict.fromkeys(text_columns, object)}
-    gaps = dict.fromkeys(names, _GAPS) | {name: [] for name in text_columns}
+    gaps: dict[str, list[str]] = dict.fromkeys(names, _GAPS) | {name: [] for name in text_columns}
     try:
         with warnings.catch_warnings():
             # pandas only warns when it cuts off cells that have no column.

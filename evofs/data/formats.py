@@ -40,7 +40,7 @@ def read_table(path: Path, source: Source) -> Table:
 
 def table_of(frame: pd.DataFrame, subject: object) -> Table:
     """A named index, such as openSMILE's file, start and end, becomes columns."""
-    check_size(*frame.shape, subject)
+    check_size(len(frame), len(frame.columns), subject)
     frame = frame.copy(deep=False)
     provenance = take_provenance(frame)
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]

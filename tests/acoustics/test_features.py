@@ -3,6 +3,7 @@ import opensmile
 import pytest
 
 from evofs.acoustics.extraction import signal_features
+from evofs.acoustics.measure import measurer_for
 from evofs.acoustics.recipes import Recipe, built_in, load_recipes
 from evofs.core.errors import EvofsError
 
@@ -34,9 +35,11 @@ def test_praat_finds_what_was_put_in(voice):
 )
 def test_opensmile_values_equal_the_package(voice, name, theirs, width):
     expected = opensmile.Smile(opensmile.FeatureSet[theirs], "func").process_signal(voice(), 16000).iloc[0]
-    features = signal_features(voice(), 16000, name)
-    assert len(features) == width
-    assert features.to_dict() == expected.to_dict()
+    smile = measurer_for(load_recipes(name)[0], None)
+    # An earlier clip must leave no trace in the engine.
+    smile(voice(pitch=220, seconds=0.3))
+    assert len(smile.columns) == width
+    assert dict(zip(smile.columns, smile(voice()), strict=True)) == expected.to_dict()
 
 
 @pytest.mark.parametrize(
