@@ -25,6 +25,8 @@ _FIRST_BYTES = 1 << 21
 # The commonest, so that pandas reads such columns itself. `cells.number` knows the rest.
 _GAPS = ["", "?", "NA", "NaN", "nan", "N/A", "#N/A", "null", "NULL"]
 
+_BLANK = ("", "nan", "\x1a")
+
 Rows = list[list[str]]
 
 
@@ -95,7 +97,7 @@ def _separator(lines: list[str]) -> str:
 
 
 def _filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def _header_row(rows: Rows, source: Source) -> int:
@@ -150,11 +152,12 @@ def _parse(
 
 def _without_filler(frame: pd.DataFrame, text_columns: list[str]) -> pd.DataFrame:
     """Drop empty rows, empty unnamed columns, and headers that joining files has repeated."""
-    texts = frame.select_dtypes(exclude=["number", "bool"]).iloc[:, :20].map(tidy)
-    has_number = frame.select_dtypes(["number", "bool"]).notna().any(axis=1)
-    blank = texts.isin(["", "nan", "\x1a"]).all(axis=1) & ~has_number
-    blank[blank] = frame[blank].map(tidy).isin(["", "nan", "\x1a"]).all(axis=1).to_numpy(bool)
-    repeated = (texts == texts.columns).sum(axis=1) >= min(2, frame.shape[1])
+    # The first columns clear nearly every row, which spares a wide table the rest.
+    first = frame.iloc[:, :4].map(tidy)
+    repeated = (first == first.columns).sum(axis=1) >= min(2, frame.shape[1])
+    blank = first.isin(_BLANK).all(axis=1)
+    if blank.any():
+        blank[blank] = [all(tidy(cell) in _BLANK for cell in row) for row in frame[blank].to_numpy(object)]
     frame = frame[~(blank | repeated)] if (blank | repeated).any() else frame
     unused = [
         name for name in text_columns if name.startswith("Unnamed: ") and not any(frame[name].map(tidy))

@@ -1,6 +1,7 @@
 import shutil
+import subprocess
+import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -121,11 +122,14 @@ def test_damaged_entries_are_recomputed(folder, cache, measured):
     assert praat_table(folder).equals(expected) and len(measured) == 3
 
 
-def test_two_extractions_share_a_cache(folder, measured):
-    with ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(praat_table, [folder, folder])
-    measured.clear()
-    assert first.equals(second) and first.equals(praat_table(folder)) and not measured
+def test_two_processes_share_a_cache(folder, tmp_path, measured):
+    code = "import sys; from evofs.workflows.extract import *; "
+    code += "extract(Source(sys.argv[1]), 'praat45', sys.argv[2], Runner())"
+    outs = [tmp_path / "a.parquet", tmp_path / "b.parquet"]
+    processes = [subprocess.Popen([sys.executable, "-c", code, folder, out]) for out in outs]
+    assert [process.wait() for process in processes] == [0, 0]
+    cached = praat_table(folder)
+    assert not measured and all(pd.read_parquet(out)[cached.columns].equals(cached) for out in outs)
 
 
 def test_a_cache_that_cannot_be_written(folder, cache):
