@@ -55,7 +55,9 @@ def spel(
     prior: Annotated[
         str | None,
         option(
-            "Detection", "Correct for the target's class shares: pool, or a JSON file.", metavar="pool|FILE"
+            "Data",
+            "The target's class shares as JSON; in detection, pool estimates them.",
+            metavar="pool|FILE",
         ),
     ] = None,
     device: options.Device = None,

@@ -33,6 +33,7 @@ class SPELClassifier(ClassifierMixin, BaseEstimator):
 
     A member is `(name, estimator, view)`, where `view` is its key in the dicts given to `fit`; with one
     table, `(name, estimator)` will do. `step_size` and `n_steps` are the paper's m and k.
+    `pool_shares`, in the order of `classes_`, replaces the default's estimate of the pool's class mix.
     `y` is a label per row, or a rows × classes matrix of 1, 0 and NaN (unknown).
     """
 
@@ -43,6 +44,7 @@ class SPELClassifier(ClassifierMixin, BaseEstimator):
         preset: str = "default",
         step_size: int | None = None,
         n_steps: int | None = None,
+        pool_shares: Sequence[float] | None = None,
         random_state: int | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -50,6 +52,7 @@ class SPELClassifier(ClassifierMixin, BaseEstimator):
         self.preset = preset
         self.step_size = step_size
         self.n_steps = n_steps
+        self.pool_shares = pool_shares
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -80,7 +83,16 @@ class SPELClassifier(ClassifierMixin, BaseEstimator):
         pool_groups = _group_codes(unlabelled_groups, pool) if pool else None
         runner = runner or Runner(jobs=effective_n_jobs(self.n_jobs))
         watched = self._optional(watched, "watched data")
-        course = Course(training, held_out, pool, pool_groups, watched, len(self.classes_), runner)
+        course = Course(
+            training,
+            held_out,
+            pool,
+            pool_groups,
+            self._given_shares(np.ndim(y) == 2),
+            watched,
+            len(self.classes_),
+            runner,
+        )
         self._adopt(PRESETS[self.preset](members, course, self.step_size, self.n_steps))
         return self
 
@@ -125,6 +137,20 @@ class SPELClassifier(ClassifierMixin, BaseEstimator):
         return Labelled(
             views, targets if np.ndim(y) == 2 else targets.argmax(axis=1), _group_codes(groups, views)
         )
+
+    def _given_shares(self, multilabel: bool) -> np.ndarray | None:
+        if self.pool_shares is None:
+            return None
+        if multilabel or self.preset == "paper":
+            raise EvofsError(
+                "The pool's class shares are used only by the default preset, with one label a row."
+            )
+        shares = np.asarray(self.pool_shares, dtype=float)
+        if shares.shape != self.classes_.shape or not (shares.min() >= 0 < shares.sum() < np.inf):
+            raise EvofsError(
+                f"The pool's shares must be {len(self.classes_)} numbers, none negative and not all 0."
+            )
+        return shares / shares.sum()
 
     def _optional(self, X: Any, role: str) -> Views | None:
         views = None if X is None else aligned_views(X, self.columns_, role)

@@ -22,6 +22,7 @@ class Course:
     validation: Labelled | None
     pool: Views | None
     pool_groups: np.ndarray | None
+    pool_shares: np.ndarray | None
     watched: Views | None
     n_classes: int
     runner: Runner

@@ -77,12 +77,12 @@ class ClassByClass:
 
     def choose(self, probabilities: np.ndarray, step: int) -> PseudoLabels:
         matched = match_shares(probabilities, self.shares)
-        quotas = np.round(self.shares * min(self.step_size * step, len(matched))).astype(int)
+        quotas = np.ceil(self.shares * min(self.step_size * step, len(matched))).astype(int)
         return _fill_quotas(matched, matched == matched.max(axis=1, keepdims=True), quotas)
 
     def weights(self, labelled: np.ndarray, pseudo: np.ndarray) -> np.ndarray:
         each = max(1, self.pool_weight * len(labelled) / (self.step_size * self.n_steps))
-        return np.concatenate([balancing_weights(labelled), each * balancing_weights(pseudo)])
+        return np.concatenate([balancing_weights(labelled), each * _half_balanced(pseudo)])
 
 
 @dataclass(frozen=True)
@@ -106,6 +106,12 @@ class EachClassAlone:
 
     def weights(self, labelled: np.ndarray, pseudo: np.ndarray) -> None:
         return None
+
+
+def _half_balanced(y: np.ndarray) -> np.ndarray:
+    """Full balance would let the few, doubtful rows of a rare class count as much as all of a common one."""
+    weights = np.sqrt(balancing_weights(y))
+    return weights / weights.mean()
 
 
 def _fill_quotas(probabilities: np.ndarray, eligible: np.ndarray, quotas: np.ndarray) -> PseudoLabels:

@@ -12,16 +12,18 @@ from evofs.spel.averaging import Average, balanced_loss, balancing_weights
 from evofs.spel.guard import drift, forgetting
 from evofs.spel.loop import Course, Ensemble, Step, held_out_score, pretrain, self_pace
 from evofs.spel.members import Member, ask
-from evofs.spel.mixture import can_fit_mixture, mixture_shares
+from evofs.spel.mixture import mixture_shares
 from evofs.spel.pacing import ClassByClass, EachClassAlone, MostConfident, Pacing
 from evofs.spel.rescaling import Rescaling, Shift, can_rescale, rescaled
-from evofs.spel.shares import likeliest_shares
 
 PAPER_STEP_SIZES = (50, 100, 150, 200)
 PAPER_MOST_LABELS = 1000
 _STEPS = 4
 _POOL_PART = 0.8
 _POOL_WEIGHT = 0.5
+# Each pair is the span over which a sign goes from ignored to believed. Set on Berlin and CREMA-D.
+_NEAR_TO_FAR = (0.15, 0.6)
+_BLURRED_TO_CLEAR = (0.25, 0.55)
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Paced:
     step_size: int | None = None
     rescalings: dict[str, Rescaling] = field(default_factory=dict)
     shares: np.ndarray | None = None
+    farness: float = 0
+    """From 0, for a pool of the training data's setting, to 1 for a plainly different one."""
 
 
 def as_published(members: list[Member], course: Course, step_size: int | None, n_steps: int | None) -> Paced:
@@ -68,14 +72,14 @@ def safely(members: list[Member], course: Course, step_size: int | None, n_steps
     plain = pretrain(members, course, None if course.multilabel else balancing_weights(course.training.y))
     if course.validation:
         plain = replace(plain, average=Average.fit(plain.answers["validation"], course.validation.y))
-    paced = Paced(plain, plain, plain)
+    paced = Paced(plain, plain, plain, shares=course.pool_shares)
     if not course.pool or n_steps == 0:
         return paced
     paced, course = _adapt(paced, course)
     pacing = _safe_pacing(paced, step_size, n_steps or _STEPS)
     steps = self_pace(paced.start, course, pacing, partial(_objection, paced, course))
-    # Validation data speaks for the pool only when both are from one setting.
-    if paced.rescalings or course.multilabel or not course.validation:
+    # Validation data speaks for the pool only when the two settings are near.
+    if paced.farness > 0.5 or course.multilabel or not course.validation:
         return _keep_best(paced, steps, _latest, 0)
     truth = course.validation.y
     return _keep_best(
@@ -89,9 +93,12 @@ def safely(members: list[Member], course: Course, step_size: int | None, n_steps
 def _adapt(paced: Paced, course: Course) -> tuple[Paced, Course]:
     """Estimate the pool's classes and rescale to it. Each needs the other, so the first guess is even."""
     shifts = _shifts(course)
-    if not course.multilabel:
-        guess = _rescale(paced, course, shifts, "Comparing the pool")[0].start
-        paced = replace(paced, shares=_pool_shares(guess, course))
+    distance = sum(shift.distance for shift in shifts.values()) / len(course.training.views)
+    paced = replace(paced, farness=float(np.interp(distance, _NEAR_TO_FAR, (0, 1))))
+    if not course.multilabel and paced.shares is None:
+        paced = replace(
+            paced, shares=_pool_shares(_rescale(paced, course, shifts, "Comparing the pool")[0], course)
+        )
     return _rescale(paced, course, shifts, "Rescaling to the pool")
 
 
@@ -118,18 +125,24 @@ def _rescale(paced: Paced, course: Course, shifts: dict[str, Shift], stage: str)
     return replace(paced, start=start, final=start, rescalings=rescalings), course
 
 
-def _pool_shares(ensemble: Ensemble, course: Course) -> np.ndarray:
-    if not course.validation or not can_fit_mixture(course.validation.y, course.n_classes):
-        return likeliest_shares(ensemble["pool"])
-    pool, validation = (ensemble.average.scores(ensemble.answers[part]) for part in ("pool", "validation"))
-    return mixture_shares(pool, validation, course.validation.y)
+def _pool_shares(paced: Paced, course: Course) -> np.ndarray:
+    """Count predictions in a near pool. A far one biases them, so is even unless it plainly is not."""
+    counted = paced.plain["pool"].mean(axis=0)
+    guess = counted + paced.farness * (1 / course.n_classes - counted)
+    if not course.validation:
+        return guess
+    pool, validation = (
+        paced.start.average.scores(paced.start.answers[part]) for part in ("pool", "validation")
+    )
+    fitted, clarity = mixture_shares(pool, validation, course.validation.y)
+    return guess + np.interp(clarity, _BLURRED_TO_CLEAR, (0, 1)) * (fitted - guess)
 
 
 def _safe_pacing(paced: Paced, step_size: int | None, n_steps: int) -> Pacing:
     if paced.shares is None:
         return EachClassAlone(step_size, n_steps)
     size = step_size or ceil(_POOL_PART * len(paced.start["pool"]) / n_steps)
-    return ClassByClass(size, n_steps, paced.shares, _POOL_WEIGHT if paced.rescalings else 0)
+    return ClassByClass(size, n_steps, paced.shares, _POOL_WEIGHT * paced.farness)
 
 
 def _objection(paced: Paced, course: Course, now: Ensemble) -> str | None:

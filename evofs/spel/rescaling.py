@@ -65,7 +65,7 @@ class Shift:
         self._usable = (self._source.span > 0) & (self._target.span > 0)
         standard = self._source.transform(table)
         self._means, self._squares = _means_by(standard, y), _means_by(standard**2, y)
-        distance = self._distance(self._source.transform(self._target.mean))
+        self.distance = distance = self._distance(self._source.transform(self._target.mean))
         chance = (
             _CHANCE_MARGIN * self._chance(standard - self._means[y], groups, pool_groups) + _LEAST_DISTANCE
         )

@@ -1,7 +1,7 @@
 """Train an ensemble on labelled clips, and let it teach itself on unlabelled ones."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from evofs.core.errors import EvofsError
@@ -14,7 +14,7 @@ from evofs.workflows.runs import Outcome, open_run
 from evofs.workflows.spel_members import check_members
 from evofs.workflows.spel_parts import divide
 from evofs.workflows.spel_session import Session
-from evofs.workflows.spel_settings import Settings
+from evofs.workflows.spel_settings import ON_FEATURES, Settings
 from evofs.workflows.spel_sources import Given, as_source, check_labelled, read_like, read_rows
 from evofs.workflows.spel_views import viewing
 
@@ -66,7 +66,7 @@ def spel(
         seed=seed,
     ).completed()
     check_members(settings.members, device)
-    with open_run(out, "spel", asdict(settings), resume=resume, overwrite=overwrite) as run:
+    with open_run(out, "spel", settings.record(), resume=resume, overwrite=overwrite) as run:
         data = _read(source, {"pool": unlabelled, "test": test}, settings, runner)
         return run.complete(data, runner, lambda keeping: _work(data, settings, device, runner, keeping))
 
@@ -74,7 +74,7 @@ def spel(
 def _read(
     source: Source, others: dict[str, Given | None], settings: Settings, runner: Runner
 ) -> dict[str, Dataset]:
-    needs_audio = any(member not in ("mcgp", "linear") for member in settings.members)
+    needs_audio = any(member not in ON_FEATURES for member in settings.members)
     training = read_rows(source, runner, settings.task, needs_audio)
     check_labelled(source, training)
     targets = {role: as_source(given, like=source) for role, given in others.items() if given is not None}
@@ -102,9 +102,9 @@ def _with_task(settings: Settings, annotated: bool) -> Settings:
         if settings.normalise or settings.selection:
             raise EvofsError("--normalise and --selection are for classification, and this is detection.")
         return replace(settings, task="detection", window=settings.window or DEFAULT_WINDOW)
-    if settings.task == "detection" or settings.fully_annotated or settings.prior:
+    if settings.task == "detection" or settings.fully_annotated or settings.prior == "pool":
         raise EvofsError(
-            "Detection, --fully-annotated and --prior need recordings with Raven, Audacity or TextGrid "
-            "annotations, and no --task classification."
+            "--task detection, --fully-annotated and --prior pool need recordings with Raven, Audacity or "
+            "TextGrid annotations, and no --task classification."
         )
     return replace(settings, task="classification")

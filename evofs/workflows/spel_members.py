@@ -13,18 +13,16 @@ from evofs.core.errors import EvofsError, require, unknown
 from evofs.core.wording import counted
 from evofs.selection.classifier import MCGPEnsembleClassifier
 from evofs.spel.learners import Trained
-from evofs.spel.linear import LinearClassifier
 from evofs.workflows.model import load_model
 from evofs.workflows.run_record import read_record
 from evofs.workflows.runs import RECORD_FILE
 from evofs.workflows.select_model import SelectModel
 from evofs.workflows.spel_audio import needed_rate, usual_seconds
 from evofs.workflows.spel_parts import Parts
-from evofs.workflows.spel_settings import EXPERIMENTS, Settings
+from evofs.workflows.spel_settings import EXPERIMENTS, ON_FEATURES, Settings
 from evofs.workflows.spel_views import ImageView, View
 from evofs.workflows.views import FeatureView
 
-_ON_FEATURES = {"mcgp": MCGPEnsembleClassifier, "linear": LinearClassifier}
 _IMAGES = ("mel", "mel256", "stft")
 _FOR_TABLES = ("mcgp", "linear")
 _FOR_CLIPS = ("mcgp:egemaps", "linear:compare", "cnn", "cnn")
@@ -32,17 +30,15 @@ _FOR_DETECTION = ("cnn", "cnn")
 
 
 def check_members(specs: tuple[str, ...], device: str | None) -> None:
-    """Refuse a misspelt member before any audio is read."""
+    """Refuse a misspelt net or device before any audio is read."""
     for kind, _, view in (spec.partition(":") for spec in specs):
-        if kind in _ON_FEATURES:
-            if view:
-                load_recipes(view)
+        if kind in ON_FEATURES:
             continue
         require("torch", "deep")
         from evofs.nets.architectures import check_architecture
         from evofs.nets.hardware import choose_device
 
-        check_architecture(kind, others=list(_ON_FEATURES))
+        check_architecture(kind, others=list(ON_FEATURES))
         choose_device(device)
         if view and view not in _IMAGES:
             raise unknown("kind of spectrogram", view, _IMAGES)
@@ -67,7 +63,7 @@ class Roster:
         for spec in specs:
             seen[spec] += 1
             kind, _, view = spec.partition(":")
-            learner, view = (self._on_features if kind in _ON_FEATURES else self._net)(kind, view)
+            learner, view = (self._on_features if kind in ON_FEATURES else self._net)(kind, view)
             self.members.append((spec if total[spec] == 1 else f"{spec} #{seen[spec]}", learner, view))
         return self
 
@@ -90,7 +86,7 @@ class Roster:
         features = features or ("egemaps" if self._is_audio else "")
         recipes = load_recipes(features) if features else []
         self.views[features or "table"] = FeatureView((), recipes, bool(self.settings.normalise))
-        return _ON_FEATURES[kind](), features or "table"
+        return ON_FEATURES[kind](), features or "table"
 
     def _net(self, architecture: str, image: str) -> tuple[Any, str]:
         if not self._is_audio:

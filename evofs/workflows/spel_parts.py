@@ -41,6 +41,12 @@ def divide(source: Dataset, pool: Dataset | None, test: Dataset | None, settings
         halves = _cut(_units(pool.rows, settings), {"pool": 0.5}, "test", settings.seed)
         pool, test = pool.take(halves == "pool"), test.take(halves == "test")
         how.append(f"the target halved by {_unit_name(pool.rows, settings)} into pool and test")
+    replaced = {"pool": pool is not None or settings.transductive, "test": test is not None}
+    notes = [
+        f"Left out the source's own {role} part ({counted(len(cut[role].rows), 'row')}), as another was given."
+        for role in replaced
+        if replaced[role] and len(cut[role].rows)
+    ]
     test = cut["test"] if test is None else test
     if pool is None:
         pool = test if settings.transductive else cut["pool"]
@@ -48,7 +54,7 @@ def divide(source: Dataset, pool: Dataset | None, test: Dataset | None, settings
         raise EvofsError("--transductive lets the pool hold test clips, but there are none. Give --test.")
     how += ["transductive: the pool may hold the test clips"] * settings.transductive
     protocol = "; ".join(how) or "the user's own parts"
-    parts = Parts(cut["train"], cut["validation"], _unlabelled(pool), test, cut["submitted"], protocol)
+    parts = Parts(cut["train"], cut["validation"], _unlabelled(pool), test, cut["submitted"], protocol, notes)
     return _noting_shared_groups(_without_copies(parts, settings.transductive))
 
 

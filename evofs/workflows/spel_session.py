@@ -107,6 +107,7 @@ class Session:
             preset=settings.preset,
             step_size=settings.step_size,
             n_steps=settings.steps,
+            pool_shares=None if self.detects or self.priors is None else self.priors.tolist(),
             random_state=settings.seed,
         )
         return ensemble.fit(

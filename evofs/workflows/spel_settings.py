@@ -1,11 +1,20 @@
 """What a `spel` run is asked to do, and the paper's settings for its three experiments."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from hashlib import file_digest
+from pathlib import Path
 from typing import Any, Self
 
+from evofs.acoustics.recipes import load_recipes
 from evofs.core.errors import EvofsError, unknown
+from evofs.core.storage import State
 from evofs.evaluation.normalise import wants_scaling
+from evofs.selection.classifier import MCGPEnsembleClassifier
 from evofs.spel.classifier import check_settings
+from evofs.spel.linear import LinearClassifier
+from evofs.workflows.model import MODEL_FILE
+
+ON_FEATURES = {"mcgp": MCGPEnsembleClassifier, "linear": LinearClassifier}
 
 
 @dataclass(frozen=True)
@@ -103,6 +112,16 @@ class Settings:
             return self.experiment.shares
         return BY_CLIP if self.split == "clip" else Shares()
 
+    def record(self) -> State:
+        """The settings, with the content of the files that they name, so that a resume notices an edit."""
+        sets = [spec.partition(":") for spec in self.members]
+        recipes = [load_recipes(view) for kind, _, view in sets if kind in ON_FEATURES and view]
+        return asdict(self) | {
+            "recipes": [recipe.to_state() for each in recipes for recipe in each],
+            "selection_digest": self.selection and _digest(Path(self.selection)),
+            "prior_digest": None if self.prior in (None, "pool") else _digest(Path(str(self.prior))),
+        }
+
     def completed(self) -> Self:
         """Fill in whatever the user left open from the paper's experiment, if this is one."""
         if not (paper := self.experiment):
@@ -115,3 +134,12 @@ class Settings:
             split=self.split or ("clip" if self.corpus == "crema-d" else None),
             window=self.window or paper.image["seconds"],
         )
+
+
+def _digest(path: Path) -> str:
+    """Of a file, or of a run folder's model."""
+    path = path / MODEL_FILE if path.is_dir() else path
+    if not path.is_file():
+        raise EvofsError(f"There is no file {path}.")
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()

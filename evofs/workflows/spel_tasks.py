@@ -91,11 +91,11 @@ def check_negatives(targets: np.ndarray, classes: list[str]) -> None:
 
 
 def read_priors(path: Path, classes: list[str]) -> np.ndarray:
-    """A JSON object that gives each class's share of the target's recordings."""
+    """A JSON object that gives each class's share of the target's clips or recordings."""
     shares = read_json(path)
     for name in classes:
         share = shares.get(name) if isinstance(shares, dict) else None
-        if not isinstance(share, float) or not 0 < share < 1:
+        if not isinstance(share, int | float) or not 0 <= share <= 1:
             raise EvofsError(
                 f'{path} must give each class a share between 0 and 1, such as {{"{name}": 0.2}}.'
             )

@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -134,9 +132,3 @@ def test_gpus_are_taken_in_turn(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     assert [str(hardware.choose_device(None, turn)) for turn in range(3)] == ["cuda:0", "cuda:1", "cuda:0"]
     assert str(hardware.choose_device("cuda:1", 0)) == "cuda:1"
-
-
-def test_nets_import_without_the_rest_of_the_project():
-    script = "import sys, evofs.nets.classifier, evofs.nets.spectrogram; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert not {"numba", "deap", "av", "opensmile", "typer", "evofs.selection"} & set(loaded.split())

@@ -113,6 +113,24 @@ def test_test_clips_leave_the_pool_unless_transduction_is_asked_for(saved):
     assert "transductive" in result["protocol"]
 
 
+def test_the_user_can_state_the_pools_classes(saved, tmp_path):
+    (tmp_path / "shares.json").write_text('{"anger": 0.75, "calm": 0.25, "joy": 0}')
+    pool = saved(table("b", 1, classes=(0, 0, 0, 1), shift=1.5), "pool")
+    result = spel(
+        saved(table("a", 0), "source"), unlabelled=pool, members=["linear"], prior=tmp_path / "shares.json"
+    )
+    assert result["steps"][0]["pseudo_labels"] == {"anger": 27, "calm": 9, "joy": 0}
+
+
+def test_a_resume_refuses_an_edited_file_of_shares(saved, tmp_path):
+    source, shares = saved(table("a", 0), "source"), tmp_path / "shares.json"
+    shares.write_text('{"anger": 0.5, "calm": 0.25, "joy": 0.25}')
+    spel(source, members=["linear"], prior=shares, out=tmp_path / "run")
+    shares.write_text('{"anger": 0.25, "calm": 0.5, "joy": 0.25}')
+    with pytest.raises(EvofsError, match="prior_digest"):
+        spel(source, members=["linear"], prior=shares, out=tmp_path / "run", resume=True)
+
+
 def test_the_split_by_clip_is_70_15_15_with_half_the_validation_part_as_pool(saved):
     result = spel(saved(table("a", 0, speakers=20), "source"), members=["linear"], split="clip", steps=0)
     assert [part["rows"] for part in result["parts"].values()] == [252, 27, 27, 54]
