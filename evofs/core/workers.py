@@ -1,5 +1,6 @@
 """Tasks run on this machine."""
 
+import math
 import os
 import signal
 import sys
@@ -11,6 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
+from joblib.externals.loky import process_executor
 from threadpoolctl import threadpool_limits
 
 from evofs.core.collector import spare_the_collector
@@ -62,6 +64,8 @@ def _attach(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.stdout = sys.stderr
     spare_the_collector()
+    # loky would take a late import of torch for a leak, and restart the worker with a warning.
+    process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 
 

@@ -52,6 +52,17 @@ def test_a_worker_s_error_arrives_as_it_was_raised():
         Runner(2).map("refuse", refuse, TASKS)
 
 
+def test_a_worker_that_grows_is_not_restarted():
+    def grow(shared, task):
+        if task >= 2 and not hasattr(sys, "ballast"):
+            sys.ballast = np.ones(45_000_000)
+            time.sleep(1.1)
+        return {"worker": os.getpid()}
+
+    workers = {result["worker"] for result in Runner(2).map("grow", grow, TASKS).values()}
+    assert len(workers) <= 2 and not any(has_ended(psutil.Process(pid)) for pid in workers)
+
+
 def test_a_worker_that_dies_is_explained():
     with pytest.raises(EvofsError, match="worker process died"):
         Runner(2).map("die", lambda shared, task: os._exit(1), TASKS)
