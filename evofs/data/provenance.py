@@ -1,5 +1,6 @@
 """What an extracted Parquet table remembers: its recipes, and which audio each row came from."""
 
+import json
 from dataclasses import replace
 
 import pandas as pd
@@ -16,15 +17,15 @@ def as_frame(dataset: Dataset, recipes: list[State]) -> pd.DataFrame:
     assert dataset.features is not None
     frame = pd.concat([dataset.rows.filter(_WRITTEN), dataset.features], axis=1)
     audio = dict(zip(content_digests(dataset.features), dataset.rows["digest"], strict=True))
-    frame.attrs = {_KEY: {"recipes": recipes, "audio": audio}}
+    # As text, because pandas deep-copies attributes for every column that it touches.
+    frame.attrs = {_KEY: json.dumps({"recipes": recipes, "audio": audio})}
     return frame
 
 
 def take_provenance(frame: pd.DataFrame) -> State:
-    """Remove it from the frame, where pandas would copy it at every step."""
-    provenance = frame.attrs.get(_KEY)
-    frame.attrs = {}
-    return provenance if isinstance(provenance, dict) else {}
+    """Remove it from the frame, so that tables made from this one do not inherit it."""
+    text, frame.attrs = frame.attrs.get(_KEY), {}
+    return json.loads(text) if isinstance(text, str) else {}
 
 
 def with_provenance(dataset: Dataset, provenance: State) -> Dataset:
