@@ -1,10 +1,9 @@
 """Multi-label detection on long recordings mixed from ESC-10.
 
-python experiments/spel_detection.py $EVOFS_DATA/esc10 FOLDER [--background other]
+python experiments/spel_detection.py $EVOFS_DATA/esc10 FOLDER
 
 Training recordings use the source clips of ESC-10's folds 1 to 3, the pool fold 4 and the test fold 5. Pool
-and test have other class shares, and either the training background or a louder, brighter one.
-Finished runs in FOLDER are reused.
+and test have a louder, brighter background, and other class shares. An interrupted run resumes.
 """
 
 import argparse
@@ -23,10 +22,8 @@ from evofs.workflows.spel import spel
 RATE = 16000
 SECONDS = 30
 EVENT_SECONDS = 2
-# Source folds and recordings.
-PARTS = {"train": ("123", 100), "pool": ("4", 40), "test": ("5", 80)}
-# Level and low-pass pole.
-BACKGROUNDS = {"same": (0.01, 0.95), "other": (0.03, 0.5)}
+# Source folds, recordings, the background's level and its low-pass pole.
+PARTS = {"train": ("123", 100, 0.01, 0.95), "pool": ("4", 40, 0.03, 0.5), "test": ("5", 80, 0.03, 0.5)}
 
 
 def loudest_stretch(path: Path) -> np.ndarray:
@@ -51,8 +48,8 @@ def mix(
     return samples, sorted(marks)
 
 
-def write_part(corpus: Path, folder: Path, role: str, background: str, rng) -> None:
-    (folds, count), (level, pole) = PARTS[role], BACKGROUNDS["same" if role == "train" else background]
+def write_part(corpus: Path, folder: Path, role: str, rng) -> None:
+    folds, count, level, pole = PARTS[role]
     classes = sorted(path for path in corpus.iterdir() if path.is_dir())
     events = {
         each.name: [loudest_stretch(clip) for clip in sorted(each.glob(f"[{folds}]-*"))] for each in classes
@@ -73,12 +70,11 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--background", choices=BACKGROUNDS, default="same")
     options = parser.parse_args()
-    folder = options.folder / options.background
+    folder = options.folder
     for seed, role in enumerate(PARTS):
         if len(list((folder / role).glob("*.wav"))) < PARTS[role][1]:
-            write_part(options.corpus, folder / role, role, options.background, np.random.default_rng(seed))
+            write_part(options.corpus, folder / role, role, np.random.default_rng(seed))
     result = spel(
         folder / "train",
         unlabelled=folder / "pool",
@@ -91,7 +87,10 @@ def main() -> None:
     )
     print(
         json.dumps(
-            {key: result[key] for key in ("protocol", "before", "after", "members", "mcnemar", "notes")},
+            {
+                key: result[key]
+                for key in ("protocol", "before", "rescaled", "after", "members", "mcnemar", "notes")
+            },
             indent=1,
         )
     )

@@ -9,6 +9,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evofs.core.storage import State
@@ -18,7 +19,8 @@ from evofs.selection.scaling import Scaler
 class LinearClassifier(ClassifierMixin, BaseEstimator):
     """Logistic regression that imputes and standardises, and saves without pickle.
 
-    With no `C`, the penalty grows with the number of columns.
+    With no `C`, the penalty grows with the columns, and past 1,000 rows with the rows too: a weaker one
+    gains little in the training data's setting, and loses much in another.
     """
 
     def __init__(self, C: float | None = None) -> None:
@@ -27,11 +29,11 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         table = validate_data(self, X, ensure_all_finite=False)
         self.scaler_ = Scaler.fit(table)
-        return self._solve(self._regression(), table, y, sample_weight)
+        return self._solve(self._regression(np.size(y)), table, y, sample_weight)
 
     def continue_fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Keep the scaling, and start from the present weights."""
-        regression = self._regression()
+        regression = self._regression(np.size(y))
         if np.array_equal(np.unique(y), self.classes_):
             regression.coef_, regression.intercept_ = self.coef_, self.intercept_
         return self._solve(regression, self._checked(X), y, sample_weight)
@@ -69,17 +71,23 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return validate_data(self, X, ensure_all_finite=False, reset=False)
 
-    def _regression(self) -> LogisticRegression:
-        return LogisticRegression(
-            C=self.C or 20 / self.n_features_in_, tol=1e-3, max_iter=200, warm_start=True
-        )
+    def _scaled(self, table: np.ndarray) -> np.ndarray:
+        """In float32, a few rows at a time, since embeddings in float64 are slow to allocate and read."""
+        scaled = np.empty(table.shape, np.float32)
+        for rows in gen_batches(len(table), 1 + 2**17 // table.shape[1]):
+            scaled[rows] = self.scaler_.transform(table[rows])
+        return scaled
+
+    def _regression(self, n_rows: int) -> LogisticRegression:
+        C = self.C or 20 / self.n_features_in_ * min(1, 1000 / n_rows)
+        return LogisticRegression(C=C, tol=1e-3, max_iter=200, warm_start=True)
 
     def _solve(
         self, regression: LogisticRegression, table: np.ndarray, y: ArrayLike, weights: ArrayLike | None
     ) -> Self:
         # Stopping short of the optimum only regularises a little more.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            regression.fit(self.scaler_.transform(table).astype(np.float32), y, sample_weight=weights)
+            regression.fit(self._scaled(table), y, sample_weight=weights)
         self.classes_, self.intercept_ = regression.classes_, regression.intercept_
         self.coef_ = np.ascontiguousarray(regression.coef_)
         return self

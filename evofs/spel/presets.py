@@ -19,8 +19,9 @@ from evofs.spel.rescaling import Rescaling, Shift, can_rescale, rescaled
 PAPER_STEP_SIZES = (50, 100, 150, 200)
 PAPER_MOST_LABELS = 1000
 _STEPS = 4
-_POOL_PART = 0.8
-_POOL_WEIGHT = 0.5
+# Beyond this, rows of classes that training lacks, and a wrong guess at the shares, begin to tell.
+_POOL_PART = 0.6
+_POOL_WEIGHT = 0.1
 # Each pair is the span over which a sign goes from ignored to believed. Set on Berlin and CREMA-D.
 _NEAR_TO_FAR = (0.15, 0.6)
 _BLURRED_TO_CLEAR = (0.25, 0.55)

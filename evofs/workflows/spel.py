@@ -64,7 +64,7 @@ def spel(
         fully_annotated=fully_annotated,
         prior=str(prior) if prior else None,
         seed=seed,
-    ).completed()
+    ).completed(has_target=unlabelled is not None or test is not None)
     check_members(settings.members, device)
     with open_run(out, "spel", settings.record(), resume=resume, overwrite=overwrite) as run:
         data = _read(source, {"pool": unlabelled, "test": test}, settings, runner)
@@ -91,10 +91,10 @@ def _work(
         outcome = Session(parts, settings, viewer).run(keeping)
     notes = [note for dataset in data.values() for note in dataset.notes] + outcome.result["notes"]
     skipped = {tuple(clip.values()): clip for dataset in data.values() for clip in dataset.skipped}
-    return replace(
-        outcome,
-        result=outcome.result | {"notes": list(dict.fromkeys(notes)), "skipped": list(skipped.values())},
-    )
+    # The paper's figures say nothing about another test set.
+    published = settings.experiment.published if settings.experiment and len(data) == 1 else None
+    extra = {"published": published, "notes": list(dict.fromkeys(notes)), "skipped": list(skipped.values())}
+    return replace(outcome, result=outcome.result | extra)
 
 
 def _with_task(settings: Settings, annotated: bool) -> Settings:

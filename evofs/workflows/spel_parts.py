@@ -43,7 +43,7 @@ def divide(source: Dataset, pool: Dataset | None, test: Dataset | None, settings
         how.append(f"the target halved by {_unit_name(pool.rows, settings)} into pool and test")
     replaced = {"pool": pool is not None or settings.transductive, "test": test is not None}
     notes = [
-        f"Left out the source's own {role} part ({counted(len(cut[role].rows), 'row')}), as another was given."
+        f"Left out the source's own {role} part ({counted(len(cut[role].rows), 'row')}): another is used."
         for role in replaced
         if replaced[role] and len(cut[role].rows)
     ]

@@ -168,7 +168,6 @@ class Session:
                 role: _size(getattr(parts, role).rows) for role in ("train", "validation", "pool", "test")
             },
             **summarise(model.ensemble, self.classes, judge, settings.seed),
-            "published": settings.experiment and settings.experiment.published,
             "notes": notes,
         }
 

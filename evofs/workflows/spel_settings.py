@@ -122,7 +122,7 @@ class Settings:
             "prior_digest": None if self.prior in (None, "pool") else _digest(Path(str(self.prior))),
         }
 
-    def completed(self) -> Self:
+    def completed(self, has_target: bool) -> Self:
         """Fill in whatever the user left open from the paper's experiment, if this is one."""
         if not (paper := self.experiment):
             return self
@@ -131,7 +131,7 @@ class Settings:
             members=self.members or paper.members,
             step_size=self.step_size or paper.step_size,
             steps=paper.steps if self.steps is None else self.steps,
-            split=self.split or ("clip" if self.corpus == "crema-d" else None),
+            split=self.split or ("clip" if self.corpus == "crema-d" and not has_target else None),
             window=self.window or paper.image["seconds"],
         )
 

@@ -121,9 +121,15 @@ def test_the_crema_d_preset(write_tones, tmp_path, asked_for):
         name = f"{1001 + number // 2}_DFA_{['ANG', 'SAD'][number % 2]}_XX.wav"
         write_tones(tmp_path / "AudioWAV" / name, 0.3, [(0, 1, CLASSES[number % 2])], rng)
     result, shape, rate = paper_run("crema-d", tmp_path)
+    write_tones(extra := tmp_path / "elsewhere" / "clip.wav", 0.3, [], rng)
     assert (asked_for, shape, rate) == ({("resnet18", 1, 256, "ada")}, (1, 256, 512), 5e-4)
     assert (len(result["members"]), result["step_size"], result["published"]["after"]) == (5, 50, 0.6812)
     assert "split by clip" in result["protocol"]
+    elsewhere = spel(
+        Source(db="crema-d", root=tmp_path), test=extra, members=["cnn"], preset="paper", epochs=1, steps=0
+    )
+    assert elsewhere["published"] is None
+    assert "split by group" in elsewhere["protocol"]
 
 
 def test_the_msc_preset_scores_devel_and_submits_test(write_tones, tmp_path, asked_for):

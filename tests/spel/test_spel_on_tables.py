@@ -119,7 +119,7 @@ def test_the_user_can_state_the_pools_classes(saved, tmp_path):
     result = spel(
         saved(table("a", 0), "source"), unlabelled=pool, members=["linear"], prior=tmp_path / "shares.json"
     )
-    assert result["steps"][0]["pseudo_labels"] == {"anger": 27, "calm": 9, "joy": 0}
+    assert result["steps"][0]["pseudo_labels"] == {"anger": 21, "calm": 7, "joy": 0}
 
 
 def test_a_resume_refuses_an_edited_file_of_shares(saved, tmp_path):
