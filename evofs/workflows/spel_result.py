@@ -72,12 +72,21 @@ def pacing_notes(ensemble: SPELClassifier, classes: list[str]) -> list[str]:
             "match. The saved model is for data like the pool's."
         )
     if ensemble.pool_shares_ is not None:
-        shares = (f"{name} {share:.0%}" for name, share in zip(classes, ensemble.pool_shares_, strict=True))
-        notes.append(f"The pool's classes were taken to be {listed(shares, 12)}.")
+        notes.append(_shares_note(ensemble.pool_shares_, classes))
     if ensemble.kept_step_ < (taken := sum(not step.undone for step in ensemble.steps_)):
         kept = f"step {ensemble.kept_step_}" if ensemble.kept_step_ else "the plain ensemble"
         notes.append(f"After {counted(taken, 'step')}, {kept} was kept: it did best on the validation part.")
     return notes
+
+
+def _shares_note(shares: np.ndarray, classes: list[str]) -> str:
+    if np.ptp(shares) < 1e-9:
+        return (
+            "The pool's classes were taken to be equally common. If one class is most of it, accuracy can "
+            "fall: give the shares with --prior FILE."
+        )
+    each = (f"{name} {share:.0%}" for name, share in zip(classes, shares, strict=True))
+    return f"The pool's classes were taken to be {listed(each, 12)}."
 
 
 def pseudo_label_table(ensemble: SPELClassifier, pool: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
