@@ -1,7 +1,8 @@
 """Score the default selector beside its peers, or beside itself with one part taken out.
 
     python experiments/selector_quality.py TABLES --study peers
-    python experiments/selector_quality.py TABLES --study ablation --share 0.5
+    python experiments/selector_quality.py TABLES --study ablation
+    python experiments/selector_quality.py TABLES --study start --share 0.5
 
 TABLES holds NAME.parquet files, with `label` and perhaps `group`, and budgets.json, which gives each name
 its most features. Every comparison is a run folder under --out, so the same command continues it.
@@ -30,7 +31,6 @@ VARIANTS = {
     "no hidden neurons": {"neuron_share": 0},
     "no archive": {"archive": False},
     "no self-adjustment": {"self_adjust": False},
-    "no guided mutation": {"guided": False},
     "no naive Bayes term": {"naive_share": 0},
     "no rank prior": {"rank_price": 0},
     "no Relief ranking": {"rankings": ("logistic",)},
@@ -53,6 +53,7 @@ STUDIES = {
         ),
     ],
 }
+STUDIES["start"] = STUDIES["ablation"][:2]
 
 
 def figures(result: State) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""The three objectives, and the advice that a network's errors give to mutation."""
+"""The three objectives."""
 
 from typing import NamedTuple
 
@@ -6,14 +6,12 @@ import numpy as np
 
 from evofs.selection import kernels
 from evofs.selection.calibration import loss, softened_loss, softened_sharpness
-from evofs.selection.operators import Advice
 from evofs.selection.prior import RankPrior
 from evofs.selection.sample import Sample
 from evofs.selection.settings import Settings
 from evofs.selection.training import GeneticTrainer, make_trainer
 from evofs.selection.trees import Structure
 
-_ADVISED_COLUMNS = 512
 _VARIANCE_FLOOR = 0.03
 _ALIKE = 0.75
 
@@ -46,8 +44,6 @@ class Judge:
         self.prior = prior
         # Where the search picks the size, all sizes must be scored alike, or noise columns look like a gain.
         self.least_alike = _ALIKE * len(reference.inputs) if budgeted else np.inf
-        self.advised = prior.favourites[:_ADVISED_COLUMNS]
-        self.advised_values = sample.columns[self.advised]
         self.sharpness = softened_sharpness(self.trainer.held_out_logits(reference), sample)
         self.naive_sharpness = softened_sharpness(self._naive_logits(reference), sample)
 
@@ -55,26 +51,6 @@ class Judge:
         correlation = kernels.largest_correlation(self.sample.columns.take(structure.inputs, axis=0))
         connections = structure.connections(self.sample.n_classes)
         return Objectives(1 / (1 + correlation), self._accuracy(structure), -connections)
-
-    def advise(self, structure: Structure) -> Advice:
-        """Rank columns by how well they explain the network's errors, and weigh its own inputs."""
-        sample, values = self.sample, self.sample.columns.take(structure.inputs, axis=0)
-        errors = (
-            sample.membership.T - kernels.softmax(self.trainer.held_out_logits(structure), self.sharpness)
-        ) * sample.loss_weights
-        inverse = np.linalg.inv(
-            values @ values.T / values.shape[1] + 0.3 * np.eye(len(values), dtype=np.float32)
-        )
-        # Without this, the best advice would be copies of the inputs, which a shrunk readout underuses.
-        errors -= errors @ values.T / values.shape[1] @ inverse @ values
-        wanted = self.advised[
-            np.argsort(-np.square(self.advised_values @ errors.T).sum(axis=1), kind="stable")
-        ]
-        worth = np.square(inverse @ (values @ sample.membership)).sum(axis=1) / inverse.diagonal()
-        return Advice(
-            wanted[~np.isin(wanted, structure.inputs)].tolist(),
-            dict(zip(structure.inputs, worth.tolist(), strict=True)),
-        )
 
     def _accuracy(self, structure: Structure) -> float:
         if isinstance(self.trainer, GeneticTrainer):

@@ -18,7 +18,6 @@ class RankPrior:
         self.prices = np.full((n_columns, len(rankings)), np.inf)
         for index, order in enumerate(rankings):
             self.prices[order, index] = by_place
-        self.favourites = np.argsort(self.prices.min(axis=1), kind="stable")[: len(by_place)]
 
     def charge(self, inputs: Sequence[int]) -> float:
         """The charge under the ranking that suits the inputs best."""

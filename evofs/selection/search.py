@@ -1,12 +1,12 @@
 """The evolutionary loop."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from evofs.selection.archive import Archive, Individual, distinct
 from evofs.selection.mating import Combination, MatingPool, OperatorSlots
 from evofs.selection.objectives import Judge, Objectives
-from evofs.selection.operators import MUTATIONS, NO_ADVICE, Advice, Breeder
+from evofs.selection.operators import MUTATIONS, Breeder
 from evofs.selection.trees import Structure, Tree
 from evofs.selection.workers import Workers
 
@@ -20,8 +20,6 @@ class Search:
         self.settings, self.rng = breeder.settings, breeder.rng
         self.slots = OperatorSlots()
         self.scores: dict[Structure, Objectives] = {}
-        self._advice: Callable[[], Advice] = lambda: NO_ADVICE
-        self._advised: Structure | None = None
         self.history: list[dict[str, float]] = []
         self._seen: set[Structure] = set()
 
@@ -48,11 +46,7 @@ class Search:
     def _next_generation(self, population: list[Individual]) -> list[Individual]:
         pools = self._mating_pools(population)
         makers = [self.slots.draw(self.rng) for _ in range(self.settings.population_size)]
-        # Advice on a new leader is worked out beside this generation, and guides the next.
-        leader, advice = self.archive.elites[0].structure, self._advice
-        if self.settings.guided and leader != self._advised:
-            self._advice, self._advised = self.workers.start(self.judge.advise, leader), leader
-        offspring = self._evaluate(self._breed(pools, maker, advice()) for maker in makers)
+        offspring = self._evaluate(self._breed(pools, maker) for maker in makers)
         if self.settings.self_adjust:
             self.slots.adjust(makers, offspring, self.rng)
         return offspring
@@ -71,21 +65,19 @@ class Search:
             MatingPool(others, [each.objectives.simplicity for each in others]),
         ]
 
-    def _breed(self, pools: list[MatingPool], maker: Combination, advice: Advice) -> tuple[Tree, Structure]:
+    def _breed(self, pools: list[MatingPool], maker: Combination) -> tuple[Tree, Structure]:
         def draw_parent() -> Individual:
             return self.rng.choices(pools, self.settings.objective_shares)[0].draw(maker.selection, self.rng)
 
-        breeder, (tree, structure, _) = self.breeder, draw_parent()
-        if not any(each.structure == structure for each in pools[1].candidates):
-            advice = NO_ADVICE
+        breeder, tree = self.breeder, draw_parent().tree
         if self.rng.random() < self.settings.crossover_rate:
             tree = breeder.cross(tree, draw_parent().tree)
-        tree, structure = breeder.repair(breeder.mutate(tree, MUTATIONS[maker.mutation], advice), advice)
+        tree, structure = breeder.repair(breeder.mutate(tree, MUTATIONS[maker.mutation]))
         # A copy adds nothing to an archive. Without one, copies are how a good network survives.
         for _ in range(4 * self.settings.archive):
             if structure not in self._seen:
                 break
-            tree, structure = breeder.repair(breeder.mutate_leaf(tree, advice), advice)
+            tree, structure = breeder.repair(breeder.mutate_leaf(tree))
         return tree, structure
 
     def _evaluate(self, children: Iterable[tuple[Tree, Structure]]) -> list[Individual]:

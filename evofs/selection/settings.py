@@ -20,8 +20,6 @@ class Settings:
     archive: bool = True
     """Whether parents come from the best networks so far, or from the last generation."""
     self_adjust: bool = True
-    guided: bool = True
-    """Whether mutation favours dropping weak inputs and adding those that explain a parent's errors."""
     objective_shares: tuple[float, float, float] = (0.05, 0.9, 0.05)
     """How often a parent is drawn by correlation, by accuracy and by complexity."""
     crossover_rate: float = 0.2
@@ -51,7 +49,6 @@ PAPER = Settings(
     rankings=(),
     evolve_weights=True,
     archive=False,
-    guided=False,
     objective_shares=(1 / 3, 1 / 3, 1 / 3),
     crossover_rate=1.0,
     neuron_share=0.25,
@@ -71,7 +68,6 @@ def for_hidden_layers(settings: Settings) -> Settings:
         settings,
         population_size=4,
         generations=2,
-        guided=False,
         crossover_rate=0.5,
         neuron_share=1.0,
         block_sizes=(256, 512),

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from evofs.selection.archive import Archive, Individual
 from evofs.selection.mating import COMBINATIONS, MatingPool, OperatorSlots
 from evofs.selection.objectives import Objectives
-from evofs.selection.operators import MUTATIONS, Advice, Breeder
+from evofs.selection.operators import MUTATIONS, Breeder
 from evofs.selection.prior import RankPrior
 from evofs.selection.settings import DEFAULT, PAPER
 from evofs.selection.trees import (
@@ -75,9 +75,7 @@ def test_crossover_grafts_only_where_the_shapes_agree():
 @pytest.mark.parametrize("kind", MUTATIONS)
 def test_mutation_changes_as_many_nodes_as_its_strength_says(kind, monkeypatch):
     changes = []
-    monkeypatch.setattr(
-        Breeder, "mutate_node", lambda self, tree, index, advice: changes.append(index) or tree
-    )
+    monkeypatch.setattr(Breeder, "mutate_node", lambda self, tree, index: changes.append(index) or tree)
     breeder, tree = make_breeder(), side_by_side([Input(column) for column in range(10)])
     for _ in range(2000):
         breeder.mutate(tree, MUTATIONS[kind])
@@ -89,7 +87,7 @@ def test_mutation_changes_as_many_nodes_as_its_strength_says(kind, monkeypatch):
     st.integers(1, 12),
     st.sets(st.integers(0, 19), max_size=3),
     st.integers(0, 2**16),
-    st.lists(st.sampled_from(["cross", "weak", "strong", "advised"]), min_size=1, max_size=40),
+    st.lists(st.sampled_from(["cross", "weak", "strong", "leaf"]), min_size=1, max_size=40),
 )
 def test_any_chain_of_operators_decodes_and_stays_in_bounds(settings, budget, kept, seed, chain):
     budget = max(budget, len(kept))
@@ -98,8 +96,8 @@ def test_any_chain_of_operators_decodes_and_stays_in_bounds(settings, budget, ke
     for step in chain:
         if step == "cross":
             tree = breeder.cross(tree, breeder.random_tree())
-        elif step == "advised":
-            tree = breeder.mutate_leaf(tree, Advice([4, 9], dict.fromkeys(structure.inputs, 1.0)))
+        elif step == "leaf":
+            tree = breeder.mutate_leaf(tree)
         else:
             tree = breeder.mutate(tree, MUTATIONS[step])
         tree, structure = breeder.repair(tree)
