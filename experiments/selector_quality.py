@@ -36,6 +36,7 @@ VARIANTS = {
     "no Relief ranking": {"rankings": ("logistic",)},
     "no logistic ranking": {"rankings": ("relief",)},
     "four times as long": {"generations": 4 * DEFAULT.generations, "patience": None},
+    "that, with no rank prior": {"generations": 4 * DEFAULT.generations, "patience": None, "rank_price": 0},
 }
 
 
