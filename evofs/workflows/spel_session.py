@@ -147,6 +147,10 @@ class Session:
             return RecordingJudge.of(self.parts.test.rows, test.rows, self.classes, model.detector.offsets)
         return ClipJudge.of(test.rows, self.classes)
 
+    def _scales_speakers(self) -> bool:
+        """An earlier selection brings its own scaling, whatever this run's settings say."""
+        return any(isinstance(view, FeatureView) and view.per_speaker for view in self.roster.views.values())
+
     def _result(self, model: SpelModel, test: Seen | None) -> State:
         parts, settings, judge = self.parts, self.settings, self._judge(model, test)
         notes = [
@@ -162,7 +166,7 @@ class Session:
             "task": settings.task,
             "preset": settings.preset,
             "seed": settings.seed,
-            "protocol": parts.protocol + "; features scaled per speaker" * bool(settings.normalise),
+            "protocol": parts.protocol + "; features scaled per speaker" * self._scales_speakers(),
             "classes": self.classes,
             "parts": {
                 role: _size(getattr(parts, role).rows) for role in ("train", "validation", "pool", "test")

@@ -137,6 +137,12 @@ def test_the_split_by_clip_is_70_15_15_with_half_the_validation_part_as_pool(sav
     assert "also in the train part" in result["protocol"]
 
 
+def test_scaling_that_a_selection_brings_is_named(saved, tmp_path):
+    source = saved(table("a", 0, speakers=6), "earlier")
+    select(source, max_features=3, folds=2, normalise="speaker", out=tmp_path / "select")
+    assert "scaled per speaker" in spel(source, selection=tmp_path / "select", steps=0)["protocol"]
+
+
 def test_a_selection_is_reused_only_if_it_saw_nothing_held_out(saved, tmp_path):
     earlier = saved(table("a", 0, speakers=6), "earlier")
     chosen = select(earlier, max_features=3, folds=2, out=tmp_path / "select")["selected"]
