@@ -3,8 +3,13 @@
 from collections.abc import Iterable
 
 
+def amount(number: float) -> str:
+    """A count, or a mean of counts."""
+    return f"{number:,.1f}".removesuffix(".0")
+
+
 def counted(number: float, noun: str, plural: str | None = None) -> str:
-    shown = f"{number:,.1f}".removesuffix(".0")
+    shown = amount(number)
     return f"{shown} {noun if shown == '1' else plural or noun + 's'}"
 
 

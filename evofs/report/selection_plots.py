@@ -9,6 +9,7 @@ from matplotlib.axis import Axis
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
+from evofs.core.wording import amount
 from evofs.report.drawing import (
     BLUE,
     GREY,
@@ -26,7 +27,7 @@ from evofs.report.drawing import (
     row_axes,
 )
 from evofs.report.selection_tables import ranked_features
-from evofs.report.wording import Result, amount, classifier_name, method_name, percent
+from evofs.report.wording import Result, classifier_name, method_name, percent
 
 MOST_FEATURES = 40
 _UAR = "Held-out UAR (%)"

@@ -1,11 +1,11 @@
 """The tables of a select or compare result."""
 
+from evofs.core.wording import amount
 from evofs.report.finding import headline_name
 from evofs.report.table import Column, Table, column, score_columns, tick
 from evofs.report.wording import (
     METRICS,
     Result,
-    amount,
     classifier_name,
     method_name,
     p_value,

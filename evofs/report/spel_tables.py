@@ -1,8 +1,9 @@
 """The tables of a spel result."""
 
+from evofs.core.wording import amount
 from evofs.report.finding import spel_metric
 from evofs.report.table import Column, Table, column, score_columns, tick
-from evofs.report.wording import METRICS, Result, amount, percent, signed
+from evofs.report.wording import METRICS, Result, percent, signed
 
 
 def is_scored(result: Result) -> bool:

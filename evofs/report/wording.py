@@ -66,10 +66,5 @@ def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def amount(number: float) -> str:
-    """A count, or a mean of counts."""
-    return f"{number:,.1f}".removesuffix(".0")
-
-
 def sentence(phrase: str) -> str:
     return phrase[:1].upper() + phrase[1:].removesuffix(".") + "."

@@ -187,14 +187,12 @@ class MCGPEnsembleClassifier(ClassifierMixin, EvolvingEstimator):
         """Train the members on every row, not only on those that the search saw."""
         self._select(np.concatenate([structure.inputs for structure in structures]))
         columns = self.get_support(indices=True)
-        self._scaler = Scaler.fit(table[:, columns], workers)
-        sample = draw_sample(
-            table[:, columns], classes, None, self._scaler, self._seed, workers, None, importance
-        )
+        values = table[:, columns]
+        self._scaler = Scaler.fit(values, workers)
+        sample = draw_sample(values, classes, None, self._scaler, self._seed, workers, None, importance)
         trainer = make_trainer(sample, self._settings(), self._seed)
 
         def train(structure: Structure) -> Network:
-            local = structure._replace(inputs=tuple(np.searchsorted(columns, structure.inputs).tolist()))
-            return replace(trainer.train(local), inputs=structure.inputs)
+            return replace(trainer.train(structure.renumbered(columns)), inputs=structure.inputs)
 
         self.members_ = workers.map(train, structures)

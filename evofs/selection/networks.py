@@ -50,7 +50,7 @@ class Network:
 
     def renumbered(self, columns: np.ndarray) -> Self:
         """The same network for a table that has only `columns`, which are in ascending order."""
-        return replace(self, inputs=tuple(np.searchsorted(columns, self.inputs).tolist()))
+        return replace(self, inputs=self.structure.renumbered(columns).inputs)
 
     def to_state(self) -> State:
         return {

@@ -1,5 +1,6 @@
 """The three objectives."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -41,11 +42,17 @@ class Judge:
     ) -> None:
         self.sample, self.settings = sample, settings
         self.trainer = make_trainer(sample, settings, seed)
-        self.prior = prior
+        self.prior, self.reference = prior, reference
         # Where the search picks the size, all sizes must be scored alike, or noise columns look like a gain.
         self.least_alike = _ALIKE * len(reference.inputs) if budgeted else np.inf
-        self.sharpness = softened_sharpness(self.trainer.held_out_logits(reference), sample)
-        self.naive_sharpness = softened_sharpness(self._naive_logits(reference), sample)
+
+    @cached_property
+    def sharpness(self) -> float:
+        return softened_sharpness(self.trainer.held_out_logits(self.reference), self.sample)
+
+    @cached_property
+    def naive_sharpness(self) -> float:
+        return softened_sharpness(self._naive_logits(self.reference), self.sample)
 
     def score(self, structure: Structure) -> Objectives:
         correlation = kernels.largest_correlation(self.sample.columns.take(structure.inputs, axis=0))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from typing import ClassVar, NamedTuple
 
+import numpy as np
 from deap import gp
 from deap.gp import PrimitiveTree as Tree
 
@@ -46,6 +47,10 @@ class Structure(NamedTuple):
     def connections(self, n_classes: int) -> int:
         """The paper's formula 9: every weight but the biases."""
         return sum(left * right for left, right in pairwise([len(self.inputs), *self.widths, n_classes]))
+
+    def renumbered(self, columns: np.ndarray) -> "Structure":
+        """The same structure for a table that has only `columns`, which are in ascending order."""
+        return Structure(tuple(np.searchsorted(columns, self.inputs).tolist()), self.layers)
 
     def describe_layers(self) -> str:
         layers = (" + ".join(f"{count} {activation}" for activation, count in layer) for layer in self.layers)
