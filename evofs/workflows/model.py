@@ -19,7 +19,7 @@ FORMAT = 1
 MODEL_FILE = "model.safetensors"
 
 # A file chooses among these by name, and can name nothing else. Imported on use: one of them needs torch.
-_KINDS = {"select": ("select_model", "SelectModel"), "spel": ("spel_model", "SpelModel")}
+_KINDS = {"select": ("select_model", "SelectModel"), "spel": ("spel.model", "SpelModel")}
 _PROVENANCE = ["file", "start", "end", "id", "group", "digest"]
 
 

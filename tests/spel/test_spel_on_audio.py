@@ -8,11 +8,11 @@ from evofs import EvofsError
 from evofs.core.cache import cache_folder
 from evofs.data.source import Source
 from evofs.nets import architectures, classifier, store
-from evofs.workflows import spel_views
 from evofs.workflows.model import load_model
 from evofs.workflows.predict import predict
 from evofs.workflows.spel import spel
-from evofs.workflows.spel_windows import raven_table, training_windows
+from evofs.workflows.spel import views as spel_views
+from evofs.workflows.spel.windows import raven_table, training_windows
 
 CLASSES = ["low", "mid", "top"]
 

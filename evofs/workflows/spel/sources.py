@@ -9,8 +9,8 @@ from evofs.core.tasks import Runner
 from evofs.data.dataset import Dataset
 from evofs.data.read import read_source
 from evofs.data.source import CORPORA, Source
-from evofs.workflows.spel_parts import is_labelled
-from evofs.workflows.spel_windows import recordings
+from evofs.workflows.spel.parts import is_labelled
+from evofs.workflows.spel.windows import recordings
 
 Given = Source | Path | str
 

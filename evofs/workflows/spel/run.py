@@ -11,12 +11,12 @@ from evofs.data.corpora import corpus_name
 from evofs.data.dataset import Dataset
 from evofs.data.source import Source
 from evofs.workflows.runs import Outcome, open_run
-from evofs.workflows.spel_members import check_members
-from evofs.workflows.spel_parts import divide
-from evofs.workflows.spel_session import Session
-from evofs.workflows.spel_settings import ON_FEATURES, Settings
-from evofs.workflows.spel_sources import Given, as_source, check_labelled, read_like, read_rows
-from evofs.workflows.spel_views import viewing
+from evofs.workflows.spel.members import check_members
+from evofs.workflows.spel.parts import divide
+from evofs.workflows.spel.session import Session
+from evofs.workflows.spel.settings import ON_FEATURES, Settings
+from evofs.workflows.spel.sources import Given, as_source, check_labelled, read_like, read_rows
+from evofs.workflows.spel.views import viewing
 
 DEFAULT_WINDOW = 4.0
 

@@ -15,9 +15,9 @@ from evofs.spel.classifier import SPELClassifier
 from evofs.spel.detection import correct_priors
 from evofs.workflows.extract import load_table
 from evofs.workflows.predictions import Predictions, prediction_table
-from evofs.workflows.spel_sources import read_rows
-from evofs.workflows.spel_views import View, load_view, save_view, viewing
-from evofs.workflows.spel_windows import raven_table, recording_maxima, recordings, sliding_windows
+from evofs.workflows.spel.sources import read_rows
+from evofs.workflows.spel.views import View, load_view, save_view, viewing
+from evofs.workflows.spel.windows import raven_table, recording_maxima, recordings, sliding_windows
 from evofs.workflows.views import FeatureView
 
 

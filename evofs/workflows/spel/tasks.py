@@ -11,9 +11,9 @@ from evofs.core.storage import read_json
 from evofs.core.wording import counted, listed
 from evofs.data.dataset import Dataset
 from evofs.data.labelling import check_labels
-from evofs.workflows.spel_parts import is_labelled
-from evofs.workflows.spel_settings import Settings
-from evofs.workflows.spel_windows import sliding_windows, training_windows
+from evofs.workflows.spel.parts import is_labelled
+from evofs.workflows.spel.settings import Settings
+from evofs.workflows.spel.windows import sliding_windows, training_windows
 
 
 def class_names(train: Dataset) -> list[str]:

@@ -13,8 +13,8 @@ from evofs.core.storage import State
 from evofs.evaluation.statistics import score_intervals
 from evofs.evaluation.units import independent_units
 from evofs.spel.detection import correct_priors, label_precisions, wlrap
-from evofs.workflows.spel_tasks import class_codes
-from evofs.workflows.spel_windows import recording_maxima, recordings
+from evofs.workflows.spel.tasks import class_codes
+from evofs.workflows.spel.windows import recording_maxima, recordings
 
 
 @dataclass(frozen=True)

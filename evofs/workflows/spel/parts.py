@@ -9,7 +9,7 @@ from evofs.core.errors import EvofsError
 from evofs.core.wording import counted, listed
 from evofs.data.dataset import Dataset
 from evofs.evaluation.units import independent_units
-from evofs.workflows.spel_settings import Settings
+from evofs.workflows.spel.settings import Settings
 
 _LABELS = ["label", "present"]
 

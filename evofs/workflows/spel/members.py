@@ -17,10 +17,10 @@ from evofs.workflows.model import load_model
 from evofs.workflows.run_record import read_record
 from evofs.workflows.runs import RECORD_FILE
 from evofs.workflows.select_model import SelectModel
-from evofs.workflows.spel_audio import needed_rate, usual_seconds
-from evofs.workflows.spel_parts import Parts
-from evofs.workflows.spel_settings import EXPERIMENTS, ON_FEATURES, Settings
-from evofs.workflows.spel_views import ImageView, View
+from evofs.workflows.spel.audio import needed_rate, usual_seconds
+from evofs.workflows.spel.parts import Parts
+from evofs.workflows.spel.settings import EXPERIMENTS, ON_FEATURES, Settings
+from evofs.workflows.spel.views import ImageView, View
 from evofs.workflows.views import FeatureView
 
 _IMAGES = ("mel", "mel256", "stft")

@@ -9,7 +9,7 @@ from evofs.core.storage import State
 from evofs.core.wording import counted, listed
 from evofs.evaluation.statistics import mcnemar
 from evofs.spel.classifier import SPELClassifier
-from evofs.workflows.spel_scores import Judge
+from evofs.workflows.spel.scores import Judge
 
 SIGNIFICANCE = 0.01
 

@@ -16,20 +16,20 @@ from evofs.spel.classifier import SPELClassifier
 from evofs.spel.detection import estimate_priors, prior_offsets
 from evofs.workflows.model import Model
 from evofs.workflows.runs import Outcome
-from evofs.workflows.spel_audio import needed_rate
-from evofs.workflows.spel_members import Roster
-from evofs.workflows.spel_model import Detector, SpelModel
-from evofs.workflows.spel_parts import Parts
-from evofs.workflows.spel_result import (
+from evofs.workflows.spel.audio import needed_rate
+from evofs.workflows.spel.members import Roster
+from evofs.workflows.spel.model import Detector, SpelModel
+from evofs.workflows.spel.parts import Parts
+from evofs.workflows.spel.result import (
     msc_submission,
     pacing_notes,
     pseudo_label_table,
     rcsad_submission,
     summarise,
 )
-from evofs.workflows.spel_scores import ClipJudge, Judge, RecordingJudge
-from evofs.workflows.spel_settings import Settings
-from evofs.workflows.spel_tasks import (
+from evofs.workflows.spel.scores import ClipJudge, Judge, RecordingJudge
+from evofs.workflows.spel.settings import Settings
+from evofs.workflows.spel.tasks import (
     Classification,
     Detection,
     check_negatives,
@@ -37,7 +37,7 @@ from evofs.workflows.spel_tasks import (
     one_sided_classes,
     read_priors,
 )
-from evofs.workflows.spel_views import View, Viewer
+from evofs.workflows.spel.views import View, Viewer
 from evofs.workflows.views import FeatureView
 
 
