@@ -1,4 +1,4 @@
-"""Labels as a rows × classes matrix, the one form that serves single- and multi-label learners."""
+"""Labels as learners take them: a rows × classes matrix, and weights that even out the classes."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,12 @@ def encode_targets(y: ArrayLike, classes: np.ndarray | None = None) -> tuple[np.
         strangers = ", ".join(map(str, np.unique(labels[~matrix.any(axis=1)])))
         raise EvofsError(f"These classes were not in the training data: {strangers}.")
     return classes, matrix.astype(float)
+
+
+def balancing_weights(y: np.ndarray, counted: np.ndarray | bool = True) -> np.ndarray:
+    """Row weights of mean 1 that give every class code the same total. Rows not `counted` get 0."""
+    counts = np.bincount(y, np.broadcast_to(counted, len(y)))
+    return counted * len(y) / (np.count_nonzero(counts) * np.maximum(counts, 1)[y])
 
 
 def _checked_matrix(matrix: np.ndarray) -> np.ndarray:

@@ -7,11 +7,11 @@ import numpy as np
 
 from evofs.selection import kernels
 from evofs.selection.calibration import calibrate
+from evofs.selection.engine import Engine, Result
 from evofs.selection.sample import Sample
-from evofs.selection.training import Trainer
 from evofs.selection.trees import Structure
 
-COMBINATIONS = ("weighted", "mean", "vote")
+_AUDITIONED = 12
 
 
 class Candidate(NamedTuple):
@@ -23,8 +23,21 @@ class Candidate(NamedTuple):
     """The out-of-fold probability that it gives each row's true class."""
 
 
-def audition(structure: Structure, trainer: Trainer) -> Candidate:
-    sample, logits = trainer.sample, trainer.held_out_logits(structure)
+def assemble(engine: Engine, result: Result, size: int, weighted: bool) -> list[Candidate]:
+    """Choose members among a search's best networks, and wider forms of its winner."""
+    search, winner, budget = result.search, result.winner.structure, result.budget
+    evolved = sorted(
+        search.scores, key=lambda each: search.archive.merit_of(each, search.scores[each]), reverse=True
+    )
+    # Otherwise the first member could spend the budget on columns that no other network has.
+    evolved = [each for each in evolved if len({*each.inputs, *winner.inputs}) <= (budget or np.inf)]
+    best, widened = evolved[: max(_AUDITIONED, 2 * size)], engine.widen(winner)
+    logits = dict(zip(best, engine.workers.map(search.judge.held_out_logits, best), strict=True)) | widened
+    candidates = engine.workers.map(lambda each: audition(each, logits[each], engine.sample), logits)
+    return choose_members(candidates, engine.sample, size, budget, weighted)
+
+
+def audition(structure: Structure, logits: np.ndarray, sample: Sample) -> Candidate:
     sharpness = calibrate(logits, sample)[0]
     own_class = kernels.softmax(logits, sharpness)[sample.classes, np.arange(len(sample.classes))]
     recall = float((logits.argmax(axis=0) == sample.classes) @ sample.loss_weights)
@@ -53,13 +66,3 @@ def choose_members(
             and len(inputs.union(each.structure.inputs)) <= (max_features or np.inf)
         ]
     return members
-
-
-def combine(probabilities: np.ndarray, competence: np.ndarray, rule: str) -> np.ndarray:
-    """Merge the members' probabilities, which are stacked along the first axis."""
-    weighted = np.average(probabilities, axis=0, weights=competence)
-    if rule == "vote":
-        votes = np.eye(probabilities.shape[2])[probabilities.argmax(axis=2)].mean(axis=0)
-        # Far less than one vote, so the probabilities only break ties.
-        return votes + 1e-6 * (weighted - votes)
-    return weighted if rule == "weighted" else probabilities.mean(axis=0)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from math import log
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
-from evofs.selection.archive import Archive
+from evofs.selection.archive import Archive, Individual
 from evofs.selection.objectives import Judge
 from evofs.selection.operators import Breeder
 from evofs.selection.prior import RankPrior
@@ -16,6 +18,7 @@ from evofs.selection.rankings import RANKINGS
 from evofs.selection.sample import Sample
 from evofs.selection.search import Search
 from evofs.selection.settings import Settings, for_hidden_layers
+from evofs.selection.surplus import without_surplus
 from evofs.selection.trees import ACTIVATIONS, THEN, Input, Neurons, Structure, Tree, join, side_by_side
 from evofs.selection.workers import Workers
 
@@ -23,6 +26,14 @@ OPEN_BUDGET = 64
 """The most inputs that a search considers when it is given no budget."""
 _UNIFORM_FLOOR = 0.25
 _LEAST_RANDOM_TREES = 4
+
+
+class Result(NamedTuple):
+    search: Search
+    stopped_by: str
+    winner: Individual
+    budget: int | None
+    """The most inputs that an ensemble may have: fewer than were allowed, if more would be noise."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +45,8 @@ class Engine:
 
     def search_inputs(
         self, ps: np.ndarray, kept: np.ndarray, max_features: int | None, deadline: float
-    ) -> tuple[Search, str]:
-        """Run the main search, and return it with the reason why it stopped."""
+    ) -> Result:
+        """Run the main search."""
         candidates = self._candidates(ps, kept)
         budget = min(max_features or OPEN_BUDGET + len(kept), len(candidates))
         rankings = self._rankings(candidates, kept, budget)
@@ -55,10 +66,16 @@ class Engine:
         seeded = [*rankings, candidates] if rankings else []
         seeds = [tree for order in seeded for tree in self._seeds(order, budget)]
         n_random = max(self.settings.population_size - len(seeds), _LEAST_RANDOM_TREES)
-        return search, search.run([*seeds, *(breeder.random_tree() for _ in range(n_random))], deadline)
+        stopped_by = search.run([*seeds, *(breeder.random_tree() for _ in range(n_random))], deadline)
+        winner = search.archive.choice()
+        if not self.settings.evolve_weights and (leaner := without_surplus(search, winner)):
+            return Result(search, stopped_by, leaner, len(leaner.structure.inputs))
+        return Result(search, stopped_by, winner, max_features)
 
-    def search_hidden_layers(self, structure: Structure) -> Search:
-        """Keep a network's inputs and evolve wider hidden layers than the main search can afford."""
+    def widen(self, structure: Structure) -> dict[Structure, np.ndarray]:
+        """Evolve wider hidden layers than the main search can afford. Return each one's held-out logits."""
+        if self.settings.evolve_weights or not self.settings.neuron_share:
+            return {}
         settings, inputs = for_hidden_layers(self.settings), np.array(structure.inputs)
         judge = Judge(
             self.sample,
@@ -68,11 +85,12 @@ class Engine:
             self.seed,
             False,
         )
+        judge.held_out_logits = cache(judge.held_out_logits)
         search = Search(judge, self._breeder(settings, inputs, inputs, len(inputs)), Archive(0), self.workers)
         stem = [Input(structure.inputs[0])]
         blocks = [Neurons(name, max(settings.block_sizes)) for name in ACTIVATIONS]
         search.run([Tree(stem), *(join(THEN, stem, [block]) for block in blocks)])
-        return search
+        return {each: judge.held_out_logits(each) for each in search.scores}
 
     def _candidates(self, ps: np.ndarray, kept: np.ndarray) -> np.ndarray:
         """The columns that may be inputs: those that must stay, then the rest by their PS score."""

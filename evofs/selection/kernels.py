@@ -5,7 +5,9 @@ share this file because numba's cache misses an edit to a callee in another.
 """
 
 import numpy as np
-from numba import njit
+from llvmlite.binding import add_symbol
+from numba import njit, types
+from numba.extending import get_cython_function_address
 
 kernel = njit(
     cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp", "nnan"}
@@ -15,6 +17,10 @@ IDENTITY, SIGMOID, TANH, RELU, GAUSSIAN = range(5)
 _NEVER = f32(-1e4)
 """The logit of a class that no training example has."""
 _DOUBT = f32(0.02)
+
+# numba's np.linalg.solve calls this same routine, but takes as long to compile as half the kernels together.
+add_symbol("evofs_sgesv", get_cython_function_address("scipy.linalg.cython_lapack", "sgesv"))
+_sgesv = types.ExternalFunction("evofs_sgesv", types.void(*[types.voidptr] * 8))
 
 
 @kernel
@@ -119,6 +125,20 @@ def drawn_layer(
 
 
 @kernel
+def _solve(matrix: np.ndarray, rows: np.ndarray) -> None:
+    """Replace each of `rows` by x, where x @ matrix is that row. `matrix` is used up."""
+    integers = np.empty(3 + len(matrix), np.int32)
+    integers[0], integers[1] = len(matrix), len(rows)
+    width, count, status, pivots = (
+        integers.ctypes,
+        integers[1:].ctypes,
+        integers[2:].ctypes,
+        integers[3:].ctypes,
+    )
+    _sgesv(width, count, matrix.ctypes, width, pivots, rows.ctypes, width, status)
+
+
+@kernel
 def readout(
     products: np.ndarray, sums: np.ndarray, counts: np.ndarray, shrinkage: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -143,7 +163,8 @@ def readout(
         for k in range(width):
             covariance[j, k] = (products[j, k] - covariance[j, k]) / total
         covariance[j, j] += shrinkage * max(spread, 1e-3)
-    weights = np.ascontiguousarray(np.linalg.solve(covariance.T, means.T).T)
+    weights = means.copy()
+    _solve(covariance, weights)
     biases = np.zeros(n_classes, f32)
     for label in range(n_classes):
         for j in range(width):

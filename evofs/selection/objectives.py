@@ -1,5 +1,6 @@
 """The three objectives."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -42,13 +43,14 @@ class Judge:
     ) -> None:
         self.sample, self.settings = sample, settings
         self.trainer = make_trainer(sample, settings, seed)
+        self.held_out_logits: Callable[[Structure], np.ndarray] = self.trainer.held_out_logits
         self.prior, self.reference = prior, reference
         # Where the search picks the size, all sizes must be scored alike, or noise columns look like a gain.
         self.least_alike = _ALIKE * len(reference.inputs) if budgeted else np.inf
 
     @cached_property
     def sharpness(self) -> float:
-        return softened_sharpness(self.trainer.held_out_logits(self.reference), self.sample)
+        return softened_sharpness(self.held_out_logits(self.reference), self.sample)
 
     @cached_property
     def naive_sharpness(self) -> float:
@@ -70,7 +72,7 @@ class Judge:
         return float(np.exp(-total - self.prior.charge(structure.inputs)))
 
     def _network_loss(self, structure: Structure) -> float:
-        logits = self.trainer.held_out_logits(structure)
+        logits = self.held_out_logits(structure)
         # One shared factor rewards wider margins, but is only fair among logits of like scale.
         if structure.layers or len(structure.inputs) < self.least_alike:
             return softened_loss(logits, self.sample)

@@ -8,6 +8,7 @@ import numpy as np
 
 from evofs.core.errors import EvofsError
 from evofs.core.splits import assign_folds
+from evofs.core.targets import balancing_weights
 from evofs.selection.scaling import Scaler
 from evofs.selection.workers import Workers, blocks
 
@@ -54,11 +55,9 @@ class Sample:
         return replace(self, columns=self.columns[columns])
 
 
-def balanced(classes: np.ndarray, counted: np.ndarray | None = None) -> np.ndarray:
-    """Weights that sum to 1 and give every class the same total."""
-    weights = np.ones(len(classes)) if counted is None else counted.astype(float)
-    weights /= np.maximum(np.bincount(classes, weights), 1)[classes]
-    return (weights / weights.sum()).astype(np.float32)
+def balanced(classes: np.ndarray, counted: np.ndarray | bool = True) -> np.ndarray:
+    """`balancing_weights` as the kernels take them: float32, summing to 1."""
+    return (balancing_weights(classes, counted) / len(classes)).astype(np.float32)
 
 
 def draw_sample(

@@ -12,11 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 from evofs.core.errors import EvofsError
 from evofs.selection.archive import Individual
 from evofs.selection.base import check_count
-from evofs.selection.engine import Engine
+from evofs.selection.engine import Engine, Result
 from evofs.selection.evolving import EvolvingEstimator, number_groups
 from evofs.selection.ps import ps_scores
 from evofs.selection.sample import draw_sample
-from evofs.selection.search import Search
 from evofs.selection.settings import Settings
 from evofs.selection.workers import Workers, start_workers
 
@@ -30,8 +29,8 @@ class MCGPSelector(EvolvingEstimator):
     Parameters
     ----------
     max_features : int, optional
-        The most features to select. Without it, networks have up to 64 inputs, and the chosen one has
-        the least loss after each input is charged 0.15% of a blind guess's loss.
+        The most features to select; fewer are taken where more would be noise. Without it, networks have
+        up to 64 inputs, and each input is charged 0.15% of a blind guess's loss.
     keep : list of str or int, optional
         Columns that every network has as inputs. They count towards `max_features`.
     preset : "default" or "paper"
@@ -79,8 +78,9 @@ class MCGPSelector(EvolvingEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        table, self.classes_, classes = self._read_examples(X, y)
         with start_workers(self.n_jobs) as workers:
-            self._evolve(X, y, groups, workers)
+            self._evolve(table, classes, groups, workers)
         return self
 
     def choose(self, row: int) -> Self:
@@ -105,13 +105,12 @@ class MCGPSelector(EvolvingEstimator):
         return self.network_.probabilities(self._scaler.take(inputs).transform(table[:, inputs]))
 
     def _evolve(
-        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, workers: Workers
-    ) -> tuple[Engine, Search]:
+        self, table: np.ndarray, classes: np.ndarray, groups: ArrayLike | None, workers: Workers
+    ) -> tuple[Engine, Result]:
         settings, seed = self._settings(), self._draw_seed()
         deadline = time.monotonic() + (self.time_budget or float("inf"))
-        table, labels, classes = self._read_examples(X, y)
         kept = self._kept_columns()
-        scaler = self._fit_scaler(table, workers)
+        self._scaler = scaler = self._fit_scaler(table, workers)
         engine = Engine(
             draw_sample(table, classes, number_groups(groups, classes), scaler, seed, workers),
             settings,
@@ -119,13 +118,12 @@ class MCGPSelector(EvolvingEstimator):
             workers,
         )
         ps = ps_scores(table, classes, scaler, workers)
-        search, self.stopped_by_ = engine.search_inputs(ps, kept, self.max_features, deadline)
-        self.classes_, self._scaler = labels, scaler
-        self._keep_results(search, workers)
-        return engine, search
+        result = engine.search_inputs(ps, kept, self.max_features, deadline)
+        self._keep_results(result, workers)
+        return engine, result
 
-    def _keep_results(self, search: Search, workers: Workers) -> None:
-        archive = search.archive
+    def _keep_results(self, result: Result, workers: Workers) -> None:
+        search, archive = result.search, result.search.archive
         front = sorted(
             archive.front, key=lambda each: (len(each.structure.inputs), -each.objectives.accuracy)
         )
@@ -134,8 +132,8 @@ class MCGPSelector(EvolvingEstimator):
         self._networks = workers.map(search.judge.trainer.train, [each.structure for each in front])
         self.front_ = _tabulate(front, self._column_names())
         self.history_ = pd.DataFrame(search.history)
-        self.n_evaluations_ = len(search.scores)
-        self.choose([each.structure for each in front].index(archive.choice().structure))
+        self.n_evaluations_, self.stopped_by_ = len(search.scores), result.stopped_by
+        self.choose([each.structure for each in front].index(result.winner.structure))
 
 
 def _tabulate(front: list[Individual], names: np.ndarray) -> pd.DataFrame:

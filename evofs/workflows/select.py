@@ -8,7 +8,7 @@ import pandas as pd
 from evofs.core.storage import State
 from evofs.core.tasks import Runner
 from evofs.evaluation.experiment import NETWORKS, Experiment, name_classifiers, name_methods
-from evofs.selection.classifier import MCGPEnsembleClassifier
+from evofs.selection.ensemble import Ensemble
 from evofs.workflows.assessment import Assessment, Examples, assess
 from evofs.workflows.model import Model
 from evofs.workflows.runs import Outcome
@@ -81,5 +81,5 @@ def _reduced_table(assessment: Assessment, selected: list[str]) -> pd.DataFrame:
 def _model(assessment: Assessment, ensemble: State, columns: list[str]) -> Model:
     study = assessment.study
     view = FeatureView(columns, assessment.recipes, per_speaker=study.speakers is not None)
-    predictor = SelectModel(MCGPEnsembleClassifier.from_state(ensemble), study.classes, view)
+    predictor = SelectModel(Ensemble.from_state(ensemble), study.classes, view)
     return Model(predictor, fitted_on=assessment.dataset.rows)

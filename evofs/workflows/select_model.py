@@ -9,7 +9,7 @@ import numpy as np
 from evofs.core.storage import State
 from evofs.core.tasks import Runner
 from evofs.data.source import Source
-from evofs.selection.classifier import MCGPEnsembleClassifier
+from evofs.selection.ensemble import Ensemble
 from evofs.workflows.predictions import Predictions, prediction_table
 from evofs.workflows.views import FeatureView
 
@@ -18,13 +18,13 @@ from evofs.workflows.views import FeatureView
 class SelectModel:
     """`ensemble` takes the view's columns as an array. `classes` names the columns of its probabilities."""
 
-    ensemble: MCGPEnsembleClassifier
+    ensemble: Ensemble
     classes: Sequence[str]
     view: FeatureView
 
     def predict(self, source: Source, runner: Runner, device: str | None = None) -> Predictions:
         seen = self.view.read(source, runner, device)
-        probabilities = self.ensemble.predict_proba(np.asarray(seen.features))
+        probabilities = self.ensemble.probabilities(np.asarray(seen.features))
         return Predictions(prediction_table(seen.rows, self.classes, probabilities), seen.notes, seen.skipped)
 
     def to_state(self) -> State:
@@ -36,5 +36,5 @@ class SelectModel:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        ensemble = MCGPEnsembleClassifier.from_state(state["ensemble"])
+        ensemble = Ensemble.from_state(state["ensemble"])
         return cls(ensemble, state["classes"], FeatureView.from_state(state["view"]))

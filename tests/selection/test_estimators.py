@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from evofs import EvofsError, MCGPEnsembleClassifier, MCGPSelector, PSFilter
 from evofs.core.storage import read_state, write_state
-from evofs.selection import ed2, sample
+from evofs.selection import ed2, ensemble, sample
 from evofs.selection.settings import DEFAULT
 from evofs.selection.trees import Structure
 
@@ -40,6 +40,20 @@ def test_two_columns_that_only_work_together_are_both_found(max_features, seed):
     selector = MCGPSelector(max_features, random_state=seed).fit(X, X[:, 7] * X[:, 31] > 0)
     assert selector.get_support()[[7, 31]].all()
     assert selector.network_.layers
+
+
+@pytest.mark.parametrize("estimator", [MCGPSelector, MCGPEnsembleClassifier])
+@pytest.mark.parametrize("max_features", [20, None])
+def test_a_generous_budget_is_not_filled_with_noise(planted, estimator, max_features):
+    model = estimator(max_features=max_features, random_state=0).fit(*planted)
+    assert set(model.get_feature_names_out()) == REAL
+
+
+def test_many_weak_columns_still_fill_the_budget():
+    y = np.arange(200) % 2
+    X = np.random.default_rng(0).normal(size=(200, 300)) + 0.15 * y[:, None]
+    X[:, 0] += 0.6 * y
+    assert MCGPSelector(20, random_state=0).fit(X, y).get_support().sum() >= 15
 
 
 def test_the_search_improves_on_its_start(planted):
@@ -230,7 +244,7 @@ def test_ed2_prefers_a_complement_to_a_copy_and_keeps_the_budget():
 @pytest.mark.parametrize(("rule", "first"), [("weighted", 0.7), ("mean", 0.6), ("vote", 1 / 3)])
 def test_ways_to_combine(rule, first):
     each = np.array([[[1.0, 0.0]], [[0.4, 0.6]], [[0.4, 0.6]]])
-    assert_allclose(ed2.combine(each, np.array([2, 1, 1]), rule), [[first, 1 - first]], atol=1e-5)
+    assert_allclose(ensemble.combine(each, np.array([2, 1, 1]), rule), [[first, 1 - first]], atol=1e-5)
 
 
 @pytest.mark.parametrize("n_columns", [6, 14, 100])

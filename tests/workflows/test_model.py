@@ -13,6 +13,7 @@ from evofs.core.errors import EvofsError
 from evofs.core.limits import MODEL_BYTES
 from evofs.core.storage import read_state, write_state
 from evofs.data.source import Source
+from evofs.selection.ensemble import Ensemble
 from evofs.workflows.model import Model, load_model, save_model
 from evofs.workflows.predict import predict
 from evofs.workflows.select_model import SelectModel
@@ -32,7 +33,8 @@ def fitted(seed=0, n_classes=3, names=("a", "b", "c", "d"), **options):
         X, y
     )
     view = FeatureView(list(ensemble.get_feature_names_out()))
-    return X, ensemble, Model(SelectModel(ensemble.reduced(), list("wxyz"[:n_classes]), view), ROWS)
+    saved = Ensemble.from_state(ensemble.reduced().to_state())
+    return X, ensemble, Model(SelectModel(saved, list("wxyz"[:n_classes]), view), ROWS)
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +61,7 @@ def test_saving_and_loading_changes_no_prediction(saved, seed, n_classes, names,
         model.predictor.classes,
     )
     np.testing.assert_array_equal(
-        loaded.ensemble.predict_proba(X[loaded.view.columns]), ensemble.predict_proba(X)
+        loaded.ensemble.probabilities(X[loaded.view.columns].to_numpy()), ensemble.predict_proba(X)
     )
 
 
