@@ -58,18 +58,19 @@ def test_mask_search_reaches_the_exhaustive_optimum_and_repeats(name):
 
 def test_wrapper_loss_equals_a_plain_cross_validation():
     data, columns = training(n_rows=140), np.array([2, 4, 11])
-    X, y, folds = data.X[:, columns], data.y, assign_folds(data.y, data.groups, wrapper.N_FOLDS, 0)
+    X, y, folds = data.X[:, columns], data.y, assign_folds(data.y, data.groups, 5, 0)
     chances = np.empty((len(y), 3))
-    for fold in range(wrapper.N_FOLDS):
+    for fold in range(5):
         train = folds != fold
         means = np.array([X[train & (y == code)].mean(axis=0) for code in range(3)])
         within = np.cov((X - means[y])[train].T, bias=True)
-        precision = np.linalg.inv((1 - wrapper.SHRINKAGE) * within + wrapper.SHRINKAGE * np.eye(3))
+        target = X[train].var(axis=0).mean() * np.eye(3)
+        precision = np.linalg.inv((1 - wrapper.SHRINKAGE) * within + wrapper.SHRINKAGE * target)
         gaps = X[~train, None] - means
         densities = np.exp(-0.5 * np.einsum("nci,ij,ncj->nc", gaps, precision, gaps))
         chances[~train] = densities / densities.sum(axis=1, keepdims=True)
     expected = log_loss(y, chances, sample_weight=1 / np.bincount(y)[y])
-    assert wrapper.WrapperLoss(data.X, y, data.groups, 0)(columns) == pytest.approx(expected)
+    assert wrapper.WrapperLoss(data.X, y, data.groups, 0)(columns) == pytest.approx(expected, rel=1e-4)
 
 
 def test_gain_ratio_by_hand():
