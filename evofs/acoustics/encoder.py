@@ -37,7 +37,8 @@ class Encoder:
     def _pooled(self, signal: np.ndarray) -> np.ndarray:
         """Return (layers, 2, units). The windows are equally long, so their moments weigh the same."""
         windows = np.array_split(signal, -(-len(signal) // (_WINDOW_SECONDS * self._rate)))
-        with self._torch.inference_mode():
+        # A GPU's convolutions would otherwise round to 10 bits, and share a cache with exact values.
+        with self._torch.inference_mode(), self._torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             moments = np.stack([self._moments(window) for window in windows])
         means, variances = moments[:, :, 0], moments[:, :, 1]
         return np.stack([means.mean(axis=0), np.sqrt(variances.mean(axis=0) + means.var(axis=0))], axis=1)

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evofs.acoustics.measure import Clip, Measurement, Measurer, measure_clip, measurer_for
+from evofs.acoustics.measure import Clip, Loaded, Measurement, measure_clip
 from evofs.acoustics.recipes import Recipe
 from evofs.core.errors import EvofsError
 
@@ -48,14 +48,18 @@ def columns_of(job: Job) -> tuple[str, ...]:
 
 
 def measure_isolated(job: Job, clip: Clip) -> Measurement:
-    return _ask((job, clip)) or Measurement(problem=f"it crashed or hung {job.recipe.name}")
+    if measured := _ask((job, clip)):
+        return measured
+    columns_of(job)  # If starting is what kills the child, every clip would fail, and slowly.
+    return Measurement(problem=f"it crashed or hung {job.recipe.name}")
 
 
 def _ask(request: tuple) -> Any:
     """Return the child's answer, or None if it dies twice. Once may be an idle exit or a suspension."""
     for _ in range(2):
-        if not getattr(_own, "child", None):
-            _own.child = _start()
+        # A forked process that used its parent's pipes could read the answer about another clip.
+        if not getattr(_own, "child", None) or _own.pid != os.getpid():
+            _own.child, _own.pid = _start(), os.getpid()
         with suppress(EOFError, OSError, pickle.UnpicklingError):
             answer = _exchange(_own.child, request)
             if isinstance(answer, EvofsError):
@@ -89,7 +93,7 @@ def serve() -> None:
     os.dup2(2, 1)
     # faulthandler's watchdog needs no GIL, so it ends a hang in native code too.
     allow = partial(faulthandler.dump_traceback_later, exit=True, file=os.open(os.devnull, os.O_WRONLY))
-    loaded: dict[str, Measurer] = {}
+    loaded = Loaded()
     with suppress(EOFError, BrokenPipeError), os.fdopen(answers, "wb") as pipe:
         while True:
             job, clip = pickle.load(sys.stdin.buffer)
@@ -99,25 +103,20 @@ def serve() -> None:
             allow(job.idle_seconds)
 
 
-def _answer(loaded: dict[str, Measurer], allow: Callable, job: Job, clip: Clip | None) -> Any:
-    try:
-        if job.key not in loaded:
-            loaded.clear()
-            loaded[job.key] = measurer_for(job.recipe, job.device)
-        return loaded[job.key].columns if clip is None else _watched(clip, loaded[job.key], job.recipe, allow)
-    except EvofsError as error:
-        return error
-
-
-def _watched(clip: Clip, measurer: Measurer, recipe: Recipe, allow: Callable) -> Measurement:
+def _answer(loaded: Loaded, allow: Callable, job: Job, clip: Clip | None) -> Any:
     def measure(piece: np.ndarray) -> np.ndarray:
+        faulthandler.cancel_dump_traceback_later()  # A model's download may take longer than a hang.
+        # Loaded only now, since the unusable clips of a cached corpus need no encoder.
+        measurer = loaded.measurer(job.key, job.recipe, job.device)
         allow(_PATIENCE_SECONDS)
         return measurer(piece)
 
-    allow(_PATIENCE_SECONDS)
     try:
-        return measure_clip(clip, measure, recipe.rate)
-    except EvofsError:
-        raise
+        if clip is None:
+            return loaded.measurer(job.key, job.recipe, job.device).columns
+        allow(_PATIENCE_SECONDS)
+        return measure_clip(clip, measure, job.recipe.rate)
+    except EvofsError as error:
+        return error
     except Exception as error:  # Praat, openSMILE and torch each have their own.
-        return Measurement(problem=f"{recipe.name} failed on it: {' '.join(str(error).split())}")
+        return Measurement(problem=f"{job.recipe.name} failed on it: {' '.join(str(error).split())}")

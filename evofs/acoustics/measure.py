@@ -11,6 +11,7 @@ from evofs.acoustics.encoder import Encoder
 from evofs.acoustics.praat import Praat
 from evofs.acoustics.recipes import Recipe
 from evofs.acoustics.smile import Smile
+from evofs.core.errors import EvofsError
 from evofs.data.audio import AudioError, open_audio, resampled
 
 PIECE_SECONDS = 120
@@ -52,8 +53,26 @@ class _NoFeatures:
         return np.empty(0)
 
 
-CHECK_ONLY = Recipe("check", "check", rate=0)
+CHECK_ONLY = Recipe("check", "check", rate=0, columns=())
 """Decodes each clip at its own rate and measures nothing, to find unusable clips and copies."""
+
+
+class Loaded:
+    """The measurer last asked for, since an encoder takes as long to load as many clips take to measure."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, Measurer] = {}
+
+    def measurer(self, key: str, recipe: Recipe, device: str | None) -> Measurer:
+        if key not in self._last:
+            self._last.clear()
+            try:
+                self._last[key] = measurer_for(recipe, device)
+            except EvofsError:
+                raise
+            except Exception as error:  # It would otherwise pass for the fault of each clip in turn.
+                raise EvofsError(f"{recipe.name} could not be set up: {error!r}") from error
+        return self._last[key]
 
 
 def measurer_for(recipe: Recipe, device: str | None) -> Measurer:

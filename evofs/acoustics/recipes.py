@@ -70,7 +70,7 @@ def _load(part: str) -> Recipe:
 def _entries(part: str) -> tuple[str, dict[str, Any]]:
     if part.startswith("hf:"):
         return Path(part[3:]).name, {"kind": "encoder", "model": part[3:]}
-    path = built_in().get(part.casefold(), Path(part))
+    path = built_in().get(part.casefold(), Path(part).expanduser())
     if not path.is_file():
         raise unknown("recipe file" if path.suffix else "feature set", part, [*built_in(), "hf:MODEL"])
     try:
@@ -105,6 +105,8 @@ def _like(default: Any, value: Any, key: str, name: str) -> Any:
 def _check_ranges(recipe: Recipe) -> None:
     if recipe.rate not in _RATES:
         raise EvofsError(f"The rate of {recipe.name} must be from {_RATES[0]:,} to {_RATES[-1]:,} Hz.")
+    if not recipe.columns:
+        raise EvofsError(f"The recipe {recipe.name} keeps no columns. Leave out `columns` to keep all.")
     if recipe.kind == "praat":
         floor, ceiling, formant_ceiling = recipe.settings.values()
         if not (10 <= floor < ceiling <= recipe.rate / 2 and formant_ceiling >= 1000):

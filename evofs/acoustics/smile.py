@@ -15,7 +15,10 @@ _MEAN_PITCH = ("F0semitoneFrom27.5Hz_sma3nz_amean", "F0final_sma_amean", "F0_sma
 
 
 class Smile:
-    """Keeps one engine for all clips. The package builds one for each, which is a tenth of its time."""
+    """Keeps one engine for all clips, for which the package has no public way.
+
+    Its own calls build an engine for each clip, and take from a tenth to a half longer.
+    """
 
     def __init__(self, rate: int, feature_set: str) -> None:
         opensmile = require("opensmile", "audio")

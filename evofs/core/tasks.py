@@ -44,7 +44,7 @@ class Runner:
         done = {name: state for name in tasks if (state := self._recall(f"{stage}/{name}")) is not None}
         self.progress(stage, len(done), len(tasks))
         pending = {name: task for name, task in tasks.items() if name not in done}
-        with closing(self._spread(function, pending, shared)) as finished:
+        with closing(self.stream(function, pending, shared)) as finished:
             for name, state in finished:
                 done[name] = self._keep(f"{stage}/{name}", state)
                 self.progress(stage, len(done), len(tasks))
@@ -55,7 +55,8 @@ class Runner:
         state = self._recall(name)
         return self._keep(name, compute()) if state is None else state
 
-    def _spread(self, function: Task, tasks: Mapping[str, Any], shared: Any) -> Finished:
+    def stream(self, function: Task, tasks: Mapping[str, Any], shared: Any) -> Finished:
+        """Yield results as they finish, with no checkpoints and no report of progress."""
         if self.scheduler and tasks:
             return self._cluster.run(function, tasks, shared)
         if self.jobs == 1 or len(tasks) <= 1:

@@ -4,8 +4,8 @@ import torch
 import transformers
 
 from evofs.acoustics.cache import Cache
-from evofs.acoustics.extraction import signal_features
 from evofs.acoustics.recipes import load_recipes
+from evofs.acoustics.signals import signal_features
 from evofs.core.errors import EvofsError
 
 

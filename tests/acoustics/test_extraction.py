@@ -1,3 +1,4 @@
+import multiprocessing
 import shutil
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 from evofs.acoustics import batches, isolation
@@ -110,6 +112,12 @@ def test_an_interruption_loses_nothing_finished(folder, measured):
     assert len(praat_table(folder)) == len(measured) == len(PITCHES)
 
 
+def test_progress_counts_clips(tmp_path, write_audio, voice):
+    heard, files = [], [write_audio(tmp_path / f"{n}.wav", voice(100 + n, 0.1)) for n in range(33)]
+    extract_features(listing(*files), [], Runner(progress=lambda _, *step: heard.append(step)))
+    assert heard == [(done, 33) for done in [*range(0, 33, 2), 33]]
+
+
 def test_damaged_entries_are_recomputed(folder, cache, measured):
     expected = praat_table(folder)
     [columns] = cache.rglob("columns")
@@ -138,9 +146,46 @@ def test_a_cache_that_cannot_be_written(folder, cache):
         praat_table(folder)
 
 
-def test_a_crash_or_hang_costs_one_clip(tmp_path, write_audio, voice, monkeypatch):
+def use_child(monkeypatch, code):
     monkeypatch.setattr(isolation, "_own", threading.local())
-    monkeypatch.setattr(isolation, "_COMMAND", [*isolation._COMMAND[:-1], FAULTY_CHILD])
+    monkeypatch.setattr(isolation, "_COMMAND", [*isolation._COMMAND[:-1], code])
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("os._exit(1)", "died as it started"), ("1 / 0", "not be set up")]
+)
+def test_a_library_that_cannot_start_stops_new_clips_only(
+    tmp_path, write_audio, voice, monkeypatch, fault, cause
+):
+    known = [write_audio(tmp_path / "a.wav", voice()), write_audio(tmp_path / "silent.wav", np.zeros(8000))]
+    expected = extract_features(listing(*known), PRAAT, Runner())
+    code = "import os; from evofs.acoustics import isolation, measure; "
+    use_child(monkeypatch, code + f"measure.measurer_for = lambda *_: {fault}; isolation.serve()")
+    assert extract_features(listing(*known), PRAAT, Runner()).skipped == expected.skipped
+    with pytest.raises(EvofsError, match=cause):
+        extract_features(listing(write_audio(tmp_path / "b.wav", voice(200))), PRAAT, Runner())
+
+
+def test_forked_processes_get_their_own_clips_values(folder):
+    def check(half):
+        dataset = extract_features(listing(*sorted((folder / half).iterdir())), PRAAT, Runner())
+        pitches = dataset.rows["file"].str.extract(r"(\d+)\.wav")[0].astype(float)
+        np.testing.assert_allclose(dataset.features["pitch_mean"], pitches, atol=1)
+        assert psutil.Process().children(), "it used its parent's measuring process"
+
+    extract_features(listing(folder / "low" / "100.wav"), PRAAT, Runner())
+    forks = [
+        multiprocessing.get_context("fork").Process(target=check, args=[half]) for half in ("low", "high")
+    ]
+    for fork in forks:
+        fork.start()
+    for fork in forks:
+        fork.join(60)
+    assert [fork.exitcode for fork in forks] == [0, 0]
+
+
+def test_a_crash_or_hang_costs_one_clip(tmp_path, write_audio, voice, monkeypatch):
+    use_child(monkeypatch, FAULTY_CHILD)
     files = [write_audio(tmp_path / f"{n}.wav", voice(seconds=n / 10)) for n in range(1, 5)]
     dataset = extract_features(listing(*files), PRAAT, Runner())
     assert list(dataset.rows["file"]) == files[3:]
@@ -215,12 +260,25 @@ def test_a_table_measured_in_another_way_is_refused(folder, tmp_path):
         load_table(Source(tmp_path / "t.parquet"), "praat45@44100", Runner(), columns=["rms"])
 
 
-def test_a_model_s_columns_cost_only_their_recipes(folder, measured):
+def test_a_model_of_a_table_cannot_take_audio(folder):
     source, columns = Source(folder / "low" / "100.wav"), ["rms", "jitter"]
-    dataset, _ = load_table(source, "egemaps+praat45", Runner(), labelled=False, columns=columns)
-    assert list(dataset.features) == columns and len(measured) == 1
     with pytest.raises(EvofsError, match="fitted on a table"):
         load_table(source, None, Runner(), labelled=False, columns=columns)
+
+
+@pytest.mark.parametrize(
+    ("sets", "columns", "computed"),
+    [
+        ("praat45+egemaps+hf:{}", ["loudness_sma3_amean"], ["egemaps"]),
+        ("hf:{}+praat45", ["rms"], ["praat45"]),
+        ("egemaps+is09+praat45", ["is09.F0_sma_amean", "rms"], ["is09", "praat45"]),
+    ],
+)
+def test_a_set_that_owns_no_column_of_a_model_is_never_started(folder, tmp_path, sets, columns, computed):
+    stages, source = {}, Source(folder / "low" / "100.wav")
+    runner = Runner(progress=lambda stage, *_: stages.setdefault(stage))
+    dataset, _ = load_table(source, sets.format(tmp_path), runner, labelled=False, columns=columns)
+    assert list(dataset.features) == columns and list(stages) == [f"Extracting {name}" for name in computed]
 
 
 def test_berlin_needs_no_audio(measured):

@@ -2,9 +2,10 @@ import numpy as np
 import opensmile
 import pytest
 
-from evofs.acoustics.extraction import signal_features
+from evofs.acoustics import measure
 from evofs.acoustics.measure import measurer_for
 from evofs.acoustics.recipes import Recipe, built_in, load_recipes
+from evofs.acoustics.signals import signal_features
 from evofs.core.errors import EvofsError
 
 
@@ -64,6 +65,18 @@ def test_full_scale_loud_integer_and_stereo_signals_agree(voice):
         assert signal_features(signal, 16000, "egemaps").equals(expected)
 
 
+def test_floats_on_the_scale_of_integers_are_refused_and_not_clipped(voice):
+    for signal in (voice() * 32768, np.r_[voice(), np.nan]):
+        with pytest.raises(EvofsError, match="not numbers, or lie far outside"):
+            signal_features(signal, 16000, "praat45")
+
+
+def test_a_loop_over_signals_sets_each_feature_set_up_once(voice, monkeypatch):
+    first = signal_features(voice(), 16000, "praat45+is09")
+    monkeypatch.delattr(measure, "measurer_for")
+    assert signal_features(voice(), 16000, "praat45+is09").equals(first)
+
+
 def test_a_clip_shorter_than_the_window_is_padded(voice):
     features = signal_features(voice(seconds=0.065), 16000, "praat45+egemaps")
     assert np.isfinite(features[["intensity_mean", "mfcc1_mean", "loudness_sma3_amean"]]).all()
@@ -94,7 +107,8 @@ def test_an_edited_recipe_and_joined_sets(tmp_path, voice):
         ('kind = "praat"\nrate = "fast"', "such as 16000"),
         ('kind = "praat"\nrate = 16', "from 8,000"),
         ('kind = "praat"\npitch_floor = 900', "pitch_floor < pitch_ceiling"),
-        ('kind = "praat"\ncolumns = ["x*"]', "matches none"),
+        ('kind = "praat"\ncolumns = ["pitch_*", "x*"]', r"'x\*' .* matches none"),
+        ('kind = "praat"\ncolumns = []', "keeps no columns"),
         ('kind = "opensmile"\nfeature_set = "IS9"', "Did you mean 'IS09'"),
     ],
 )

@@ -182,6 +182,12 @@ def test_only_the_feature_set_that_the_model_uses_is_computed(audio_model, tmp_p
     assert load_model(audio_model).predictor.view.recipes[0].rate == 12000
 
 
+def test_predicting_loads_no_library_that_only_training_needs(run, new):
+    code = "import sys; from evofs.workflows.predict import *; predict(sys.argv[1], Source(sys.argv[2])); "
+    code += "print(*{'sklearn', 'numba', 'pymoo', 'torch', 'matplotlib'} & set(sys.modules))"
+    assert not subprocess.check_output([sys.executable, "-c", code, run, new.path]).strip()
+
+
 def test_a_model_of_a_table_cannot_label_audio(run, tmp_path):
     write_tone(tmp_path / "a.wav", 200)
     with pytest.raises(EvofsError, match="fitted on a table"):
