@@ -1,6 +1,7 @@
 """The factor on a classifier's held-out logits, and the loss that it then has."""
 
 import numpy as np
+from scipy.optimize import brentq
 
 from evofs.selection import kernels
 from evofs.selection.sample import Sample
@@ -35,3 +36,10 @@ def softened_sharpness(logits: np.ndarray, sample: Sample) -> float:
     """The least factor that brings the loss down to `softened_loss`."""
     target = softened_loss(logits, sample)
     return next(factor for factor in _FACTORS if loss(logits, sample, factor) <= target)
+
+
+def modest_sharpness(logits: np.ndarray, sample: Sample) -> float:
+    """The calibrated factor, but no surer than n rows can show: with no mistake seen, expect one in n."""
+    factor, least = calibrate(logits, sample)
+    floor = 1 / len(sample.classes)
+    return factor if least >= floor else brentq(lambda each: loss(logits, sample, each) - floor, 0, factor)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evofs.selection import kernels
-from evofs.selection.calibration import calibrate
+from evofs.selection.calibration import modest_sharpness
 from evofs.selection.engine import Engine, Result
 from evofs.selection.sample import Sample
 from evofs.selection.trees import Structure
@@ -38,7 +38,7 @@ def assemble(engine: Engine, result: Result, size: int, weighted: bool) -> list[
 
 
 def audition(structure: Structure, logits: np.ndarray, sample: Sample) -> Candidate:
-    sharpness = calibrate(logits, sample)[0]
+    sharpness = modest_sharpness(logits, sample)
     own_class = kernels.softmax(logits, sharpness)[sample.classes, np.arange(len(sample.classes))]
     recall = float((logits.argmax(axis=0) == sample.classes) @ sample.loss_weights)
     return Candidate(structure, sharpness, max(recall - 1 / sample.n_classes, 1e-3), own_class)

@@ -56,6 +56,14 @@ def test_many_weak_columns_still_fill_the_budget():
     assert MCGPSelector(20, random_state=0).fit(X, y).get_support().sum() >= 15
 
 
+def test_a_few_separable_rows_do_not_make_the_ensemble_certain():
+    y = np.arange(245) % 3
+    X = np.random.default_rng(0).normal(size=(245, 3)) + 12 * np.eye(3)[y]
+    model = MCGPEnsembleClassifier(generations=2, random_state=0).fit(X[:45], y[:45])
+    assert model.score(X[45:], y[45:]) == 1
+    assert 0.002 < np.median(1 - model.predict_proba(X[45:]).max(axis=1)) < 0.05
+
+
 def test_the_search_improves_on_its_start(planted):
     X, y, groups = planted
     unseeded = MCGPSelector(3, preset=replace(DEFAULT, rankings=()), random_state=0).fit(X, y, groups)
