@@ -6,54 +6,58 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 
 from evofs.core.errors import EvofsError, unknown
 from evofs.core.wording import counted, listed
+from evofs.data import audacity
 from evofs.data.cells import as_names, as_seconds, as_text
 from evofs.data.dataset import Dataset
-from evofs.data.files import Recordings
+from evofs.data.files import Recordings, is_audio
 from evofs.data.formats import parsing, read_table
 from evofs.data.roles import USUAL_NAMES, column_named
 from evofs.data.source import Source
-from evofs.data.table import read_utf8
+from evofs.data.text import decoded, read_text
 
 _LABEL_NAMES = ("annotation", *USUAL_NAMES["label"], "commonname", "speciescode", "tags")
 _RAVEN_OWN = re.compile(r"(?i)selection$|view$|channel$|(begin|end) |unnamed: |.*\(.*\)$")
-_TIME = r"-?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?"
-_AUDACITY_ROW = re.compile(rf"^ *({_TIME}) *\t *({_TIME}) *(?:\t(.*))?$")
 _NAME_TAIL = re.compile(r"(?i)\.[^.]*$|[_ -](labels?|annotations?|selections)$")
 _COLUMNS = ["file", "start", "end", "label"]
 
 
 def annotation_kind(path: Path) -> str | None:
-    """Tell by the first bytes. Dropping zero bytes lets UTF-16 show its ASCII."""
-    if not path.is_file():
+    """Tell by the first lines."""
+    if not path.is_file() or is_audio(path) or path.suffix.lower() in (".parquet", ".xlsx"):
         return None
     with path.open("rb") as file:
-        head = file.read(2048).replace(b"\0", b"").decode("ascii", "ignore").strip()
+        head = decoded(file.read(2048))
     if "ooTextFile" in head and "TextGrid" in head:
         return "textgrid"
-    if re.search(r"(?i)begin time \(?s\b", head):
+    if re.search(r"(?i)begin[ _.]time[\W_]{1,3}s(?![a-z])", head):
         return "raven"
-    first = head.splitlines()[0] if head else ""
-    # An all-numeric row of a wider table is not a label.
-    return "audacity" if _AUDACITY_ROW.match(first) and first.rstrip().count("\t") <= 2 else None
+    if "\0" in head or "@relation" in head.lower():
+        return None
+    return "audacity" if audacity.holds_labels(head) else None
 
 
-def annotation_files(files: list[Path]) -> list[Path]:
-    return [path for path in files if path.suffix.lower() in (".txt", ".textgrid") and annotation_kind(path)]
+def annotation_files(files: list[Path], recordings: list[Path]) -> list[Path]:
+    """The annotations among a folder's files. A CSV file or an empty one must be named as a recording is."""
+    by_stem = _by_stem(recordings)
+    texts = [path for path in files if path.suffix.lower() in (".txt", ".textgrid")]
+    tables = [path for path in files if path.suffix.lower() in (".csv", ".tsv") and _namesakes(path, by_stem)]
+    found = list(filter(annotation_kind, texts + tables))
+    # Audacity saves a track with no labels as an empty file.
+    empty = [path for path in texts if _namesakes(path, by_stem) and path.stat().st_size == 0]
+    return found + empty if found else []
 
 
 def read_annotations(paths: list[Path], folder: Path, recordings: list[Path], source: Source) -> Dataset:
     """Each annotation belongs to the recording that it names, or else to the one that shares its name."""
-    located = Recordings(folder)
-    by_stem = defaultdict(list)
-    for recording in recordings:
-        by_stem[recording.stem.casefold()].append(recording)
+    located, by_stem = Recordings(folder), _by_stem(recordings)
     parts, empty = [], []
     for path in paths:
-        segments = _READERS[str(annotation_kind(path))](path, source)
+        segments = _READERS[annotation_kind(path) or "audacity"](path, source)
         own = _recording_of(path, folder, by_stem)
         parts.append(
             segments.assign(file=[located.locate(name) if name else own for name in segments["file"]])
@@ -66,6 +70,17 @@ def read_annotations(paths: list[Path], folder: Path, recordings: list[Path], so
     return Dataset(with_unmarked(rows[~points], [*map(str, recordings)], empty), notes=notes)
 
 
+def read_annotation(path: Path, folder: Path, recordings: list[Path], source: Source) -> Dataset:
+    """One annotation alone, without the folder's other recordings."""
+    if annotation_kind(path) == "audacity" and not _namesakes(path, _by_stem(recordings)):
+        raise EvofsError(
+            f"{path} reads as Audacity labels, but {folder} has no recording of that name: give its folder "
+            "with --root. If it is a table with no header, add a first row that names the columns."
+        )
+    dataset = read_annotations([path], folder, recordings, source)
+    return dataset.take(dataset.rows["start"].notna() | ~dataset.rows["present"])
+
+
 def with_unmarked(rows: pd.DataFrame, recordings: list[str], empty: list[str]) -> pd.DataFrame:
     """Add a row for each recording without segments. `empty` are those known to hold nothing."""
     marked, silent = set(rows["file"]), set(empty)
@@ -74,12 +89,24 @@ def with_unmarked(rows: pd.DataFrame, recordings: list[str], empty: list[str]) -
     return pd.concat([rows, unmarked] if files else [rows], ignore_index=True).astype({"present": bool})
 
 
-def _recording_of(path: Path, folder: Path, by_stem: dict[str, list[Path]]) -> str:
-    """`a.Table.1.selections.txt` belongs to `a.wav`. Between namesakes, the same folder name decides."""
+def _by_stem(recordings: list[Path]) -> dict[str, list[Path]]:
+    by_stem = defaultdict(list)
+    for recording in recordings:
+        by_stem[recording.stem.casefold()].append(recording)
+    return by_stem
+
+
+def _namesakes(path: Path, by_stem: dict[str, list[Path]]) -> list[Path]:
+    """`a.Table.1.selections.txt` is named as `a.wav` is."""
     stem = path.stem
     while stem.casefold() not in by_stem and (tail := _NAME_TAIL.search(stem)):
         stem = stem[: tail.start()]
-    found = by_stem.get(stem.casefold(), [])
+    return by_stem.get(stem.casefold(), [])
+
+
+def _recording_of(path: Path, folder: Path, by_stem: dict[str, list[Path]]) -> str:
+    """Between namesakes, the same folder decides, and then the same folder name."""
+    found = _namesakes(path, by_stem)
     for nearer in ([each for each in found if each.parent == path.parent], found):
         if len(nearer) == 1:
             return str(nearer[0])
@@ -97,10 +124,12 @@ def _read_raven(path: Path, source: Source) -> pd.DataFrame:
     def seconds(name: str) -> pd.Series:
         if not (column := column_named(name, names)):
             raise unknown(f"column in {path} called", name, names)
-        return as_seconds(frame[column], table.decimal or ",")
+        # Raven never groups thousands, so 1.125 and 1,125 are the same time.
+        commas = as_text(frame[column]).str.contains(",", na=False).any()
+        return as_seconds(frame[column], table.decimal or ("," if commas else "."))
 
     start, end = seconds("Begin Time (s)"), seconds("End Time (s)")
-    if (gaps := start.isna() | end.isna()).any():
+    if (gaps := ~np.isfinite(start + end)).any():
         raise EvofsError(f"Selection {gaps.argmax() + 1} of {path} lacks a time.")
     file = column_named("Begin Path", names) or column_named("Begin File", names)
     files = as_text(frame[file]) if file else pd.Series(None, frame.index, object)
@@ -131,16 +160,8 @@ def _choose(names: list[str], source: Source, kind: str) -> str:
 
 
 def _read_audacity(path: Path, source: Source) -> pd.DataFrame:
-    rows = []
-    for number, line in enumerate(read_utf8(path).decode().splitlines(), start=1):
-        if match := _AUDACITY_ROW.match(line):
-            rows.append(["", *(float(time.replace(",", ".")) for time in match.group(1, 2)), match[3] or ""])
-        # A backslash starts the frequencies of the label above.
-        elif line.strip(" \t\x1a") and not line.lstrip().startswith("\\"):
-            raise EvofsError(
-                f"Line {number} of {path} is not an Audacity label: start, end and text, with tabs."
-            )
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    marks = audacity.read_labels(read_text(path), path)
+    return pd.DataFrame([("", *mark) for mark in marks], columns=_COLUMNS)
 
 
 def _read_textgrid(path: Path, source: Source) -> pd.DataFrame:
@@ -148,7 +169,7 @@ def _read_textgrid(path: Path, source: Source) -> pd.DataFrame:
 
     # praatio takes only a path, and knows fewer encodings than Praat writes.
     with parsing(path, "a TextGrid"), TemporaryDirectory() as scratch:
-        Path(scratch, "grid").write_bytes(read_utf8(path))
+        Path(scratch, "grid").write_text(read_text(path), encoding="utf-8")
         grid = textgrid.openTextgrid(f"{scratch}/grid", False, "silence", duplicateNamesMode="rename")
     tiers = {tier.name: tier for tier in grid.tiers if isinstance(tier, textgrid.IntervalTier)}
     if not tiers:

@@ -37,8 +37,10 @@ def tidy(cell: object) -> str:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Ids stay as written, so `04` is not 4, but lose openSMILE's quotes and the `.0` of a float."""
-    texts = [re.sub(r"^(-?\d+)[.,]0+$|^'(.*)'$", r"\1\2", tidy(cell)) for cell in column]
-    return pd.Series([None if text.casefold() in NO_NAME else text for text in texts], column.index, object)
+    cells = list(map(tidy, column.to_numpy(object)))
+    bare = {cell: re.sub(r"^(-?\d+)[.,]0+$|^'(.*)'$", r"\1\2", cell) for cell in set(cells)}
+    texts = {cell: text for cell, text in bare.items() if text.casefold() not in NO_NAME}
+    return pd.Series(list(map(texts.get, cells)), column.index, object)
 
 
 def spelling(text: str) -> str:
@@ -117,7 +119,8 @@ def as_splits(column: pd.Series) -> pd.Series:
     names = as_text(column)
     if strange := [name for name in names.dropna() if spelling(name) not in SPLIT_NAMES]:
         raise EvofsError(
-            f"The split {strange[0]!r} is not train, validation or test. For folds, call the column `fold`."
+            f"The split {strange[0]!r} is not train, validation or test. "
+            "For folds, call the column `fold`. Otherwise --ignore it."
         )
     return pd.Series([name and SPLIT_NAMES[spelling(name)] for name in names], column.index, object)
 

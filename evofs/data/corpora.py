@@ -45,9 +45,9 @@ def read_corpus(source: Source) -> Dataset:
 
 def _root(name: str, given: str | None) -> Path:
     if given:
-        if not Path(given).expanduser().is_dir():
+        if not Path(given).is_dir():
             raise EvofsError(f"--root {given} is not a folder.")
-        return Path(given).expanduser().resolve()
+        return Path(given).resolve()
     data = os.environ.get("EVOFS_DATA")
     # Kaggle calls RCSAD by its publisher's initials.
     for folder in (name, "rfcx") if name == "rcsad" else (name,):

@@ -27,7 +27,7 @@ def encode(frame: pd.DataFrame, sign: str | None) -> tuple[pd.DataFrame, list[st
     set_aside += _counters(frame)
     names = [
         f"{name}={level}" if name in nominal else name
-        for name in frame.columns.drop(set_aside)
+        for name in frame.columns.drop(set_aside).tolist()
         for level in nominal.get(name, [""])
     ]
     check_size(len(frame), len(names), "The table, with its nominal columns encoded,")
@@ -37,12 +37,13 @@ def encode(frame: pd.DataFrame, sign: str | None) -> tuple[pd.DataFrame, list[st
 
 def encode_as(frame: pd.DataFrame, sign: str | None, names: Sequence[str]) -> pd.DataFrame:
     """Return exactly the named features, whichever levels these rows happen to hold."""
-    columns = {name.casefold(): name for name in frame.columns} | {name: name for name in frame.columns}
+    offered = frame.columns.tolist()
+    columns = {name.casefold(): name for name in offered} | {name: name for name in offered}
     origins = {name: _origin(name, columns) for name in names}
     if missing := [name for name, origin in origins.items() if origin is None]:
         raise EvofsError(f"The table lacks {counted(len(missing), 'column')}: {listed(missing, 20)}.")
     found = [origin for origin in origins.values() if origin]
-    stored = set(frame.columns[_stored_as_numbers(frame)])
+    stored = set(frame.columns[_stored_as_numbers(frame)].tolist())
     direct = [place for place, (column, level) in enumerate(found) if level is None and column in stored]
     values = np.empty((len(frame), len(found)), order="F")
     values[:, direct] = frame[[found[place][0] for place in direct]].to_numpy(float, na_value=np.nan)
@@ -143,16 +144,18 @@ def _indicator(texts: pd.Series, level: str) -> np.ndarray:
 
 
 def _counters(frame: pd.DataFrame) -> list[str]:
-    """A first column that numbers the rows gives the label away in a sorted table, whatever its name."""
+    """A first column of rising whole numbers gives the label away in a sorted table, whatever its name."""
     first = frame.iloc[:, :1]
     if len(frame) < 10 or not _stored_as_numbers(first).any():
         return []
     values = first.to_numpy(float, na_value=np.nan).ravel()
-    return [frame.columns[0]] if values[0] in (0, 1) and (np.diff(values) == 1).all() else []
+    return [frame.columns[0]] if (values == values.round()).all() and (np.diff(values) > 0).all() else []
 
 
 def _origin(name: str, columns: dict[str, str]) -> tuple[str, str | None] | None:
     """Return the column that a feature comes from, and the level if it is an indicator."""
+    if name in columns:
+        return columns[name], None
     cuts = [(name[:place], name[place + 1 :]) for place, sign in enumerate(name) if sign == "="]
     for column, level in [(name, None), *cuts]:
         if found := columns.get(column) or columns.get(column.casefold()):

@@ -17,7 +17,7 @@ def is_audio(path: str | Path) -> bool:
 def visible_files(folder: Path) -> list[Path]:
     """Every file below a folder in a fixed order, through links, without what systems hide there."""
     found, seen = [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=_refuse_unreadable, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:
             folders.clear()
             continue
@@ -25,6 +25,12 @@ def visible_files(folder: Path) -> list[Path]:
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         found += [Path(parent, name) for name in sorted(names) if not name.startswith(".")]
     return [path for path in found if path.is_file() or not path.exists()]
+
+
+def _refuse_unreadable(error: OSError) -> None:
+    """A subfolder that cannot be listed may be a whole class."""
+    if isinstance(error, PermissionError) and Path(error.filename).name != "lost+found":
+        raise error
 
 
 def audio_files(folder: Path) -> list[Path]:

@@ -20,9 +20,10 @@ from evofs.data.delimited import read_delimited
 from evofs.data.provenance import take_provenance
 from evofs.data.roles import may_have_role
 from evofs.data.source import Source
-from evofs.data.table import Table, check_size, read_utf8, refuse_frames, unique_names
+from evofs.data.table import Table, check_size, refuse_frames, unique_names
+from evofs.data.text import read_text
 
-_ARFF = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation", re.IGNORECASE)
+_ARFF = re.compile(r"(?:\s|%.*+)*+@relation", re.IGNORECASE)
 
 
 def read_table(path: Path, source: Source) -> Table:
@@ -34,8 +35,8 @@ def read_table(path: Path, source: Source) -> Table:
         return _read_workbook(path, source)
     if magic == b"\xd0\xcf\x11\xe0":
         raise EvofsError(f"{path} is an old or password-protected Excel file. Save it as xlsx or CSV.")
-    data = read_utf8(path)
-    return _read_arff(data, path) if _ARFF.match(data) else read_delimited(data, source, path)
+    text = read_text(path)
+    return _read_arff(text, path) if _ARFF.match(text) else read_delimited(text, source, path)
 
 
 def table_of(frame: pd.DataFrame, subject: object) -> Table:
@@ -71,8 +72,8 @@ def _read_parquet(path: Path) -> Table:
         return table_of(pd.read_parquet(path), path)
 
 
-def _read_arff(data: bytes, path: Path) -> Table:
-    text = "\n".join(line.strip() for line in data.decode().splitlines())
+def _read_arff(text: str, path: Path) -> Table:
+    text = "\n".join(line.strip() for line in text.split("\n"))
     header, *body = re.split(r"(?im)^@data", text, maxsplit=1)
     check_size("".join(body).count("\n"), header.lower().count("@attribute"), path)
     # openSMILE gives a class that it was not told the type `unknown`. liac-arff lacks that, and dates.
@@ -115,8 +116,8 @@ def _read_workbook(path: Path, source: Source) -> Table:
         known = [title for title in filled if _has_known_name(sheets[title], source)]
         title = known[0] if known else max(sheets, key=lambda title: sum(map(len, sheets[title])))
     text = StringIO()
-    csv.writer(text, delimiter="\t").writerows(sheets[title])
-    table = read_delimited(text.getvalue().encode(), source, path)
+    csv.writer(text, lineterminator="\n").writerows(sheets[title])
+    table = read_delimited(text.getvalue(), source, path, separator=",")
     notes = [f"Read the sheet {title!r}, one of {len(filled)}."] if len(filled) > 1 else []
     return replace(table, notes=notes)
 

@@ -1,6 +1,7 @@
 """What each row is: from its own columns, from its file's name, or from a second file."""
 
 import re
+from dataclasses import replace
 from os.path import commonpath, sep
 from pathlib import Path, PureWindowsPath
 
@@ -51,13 +52,17 @@ def described(table: Table, roles: dict[str, str], source: Source) -> Dataset:
     return Dataset(rows, notes=[*table.notes, *notes])
 
 
-def with_pattern(dataset: Dataset, names: list[str], source: Source) -> Dataset:
-    """A pattern with a slash sees a name's folders too."""
+def pattern_roles(source: Source) -> dict[str, str]:
+    """Map each role to the pattern's group that fills it."""
     try:
-        pattern = re.compile(source.pattern or "")
+        return find_roles(list(re.compile(source.pattern or "").groupindex), source)
     except re.error as error:
         raise EvofsError(f"--pattern is not a regular expression: {error}.") from error
-    roles = find_roles(list(pattern.groupindex), source)
+
+
+def with_pattern(dataset: Dataset, names: list[str], source: Source) -> Dataset:
+    """A pattern with a slash sees a name's folders too."""
+    roles, pattern = pattern_roles(source), re.compile(source.pattern or "")
     if not roles.keys() & _FACTS:
         raise EvofsError("--pattern needs a group named label, group, fold or split, as in (?P<group>[^_]+)_")
     paths = map(PureWindowsPath, names)
@@ -66,11 +71,14 @@ def with_pattern(dataset: Dataset, names: list[str], source: Source) -> Dataset:
         raise EvofsError(f"--pattern does not fit {counted(len(unfit), 'name')}: {listed(unfit, 3)}.")
     captured = pd.DataFrame([match.groupdict() for match in map(pattern.search, seen) if match], dtype=object)
     facts = described(Table(captured), roles, source).rows.filter(_FACTS)
-    return Dataset(dataset.rows.assign(**facts), None, dataset.notes, dataset.skipped)
+    return replace(dataset, rows=dataset.rows.assign(**facts))
 
 
-def with_labels_file(dataset: Dataset, keys: pd.DataFrame, source: Source) -> Dataset:
-    """Join by a column that names the rows in both, never by position. `keys` is the first table."""
+def with_labels_file(dataset: Dataset, frame: pd.DataFrame, source: Source) -> tuple[Dataset, str]:
+    """Join by a column that names the rows in both, never by position. `frame` is the first table.
+
+    The name of that column is returned too, since it is no feature.
+    """
     path = Path(str(source.labels))
     table = read_table(path, source)
     roles = table_roles(table, source)
@@ -79,21 +87,16 @@ def with_labels_file(dataset: Dataset, keys: pd.DataFrame, source: Source) -> Da
         raise unknown(f"column in {path} called", source.label or "label", table.frame.columns)
     if other.rows.empty:
         raise EvofsError(f"{path} has no rows, so no labels.")
-    own, theirs = _join_keys(dataset.rows, other.rows, keys, table.frame, path)
+    columns = _key_columns(dataset.rows, other.rows, frame, table.frame, path)
+    own, theirs = _join_keys(*columns, dataset.rows, other.rows, path)
     facts, notes = _distinct(other.rows.filter(_FACTS).set_axis(theirs), path)
     if not own.isin(facts.index).any():
         raise EvofsError(
             f"No key in {path} fits a row. It has {listed(theirs, 3)}; the rows have {listed(own, 3)}."
         )
-    for keys_, where in ((own.difference(theirs), "not in"), (theirs.difference(own), "only in")):
-        if len(keys_):
-            notes.append(f"Found {counted(len(keys_), 'key')} {where} {path.name}: {listed(keys_, 3)}.")
-    if len(repeated := own[own.duplicated()].unique()) and "start" not in dataset.rows:
-        notes.append(f"Several rows share {counted(len(repeated), 'key')}: {listed(repeated, 3)}.")
-    joined = facts.reindex(own).reset_index(drop=True)
-    return Dataset(
-        dataset.rows.assign(**joined), None, [*dataset.notes, *other.notes, *notes], dataset.skipped
-    )
+    notes += _mismatches(own, theirs, path, segmented="start" in dataset.rows)
+    rows = dataset.rows.assign(**facts.reindex(own).reset_index(drop=True))
+    return replace(dataset, rows=rows).noting(*other.notes, *notes), str(columns[0].name)
 
 
 def check_labels(labels: pd.Series, subject: object, detection: bool) -> None:
@@ -124,9 +127,8 @@ def _are_numbered(splits: pd.Series) -> bool:
 
 
 def _join_keys(
-    rows: pd.DataFrame, others: pd.DataFrame, frame: pd.DataFrame, other_frame: pd.DataFrame, path: Path
+    own: pd.Series, theirs: pd.Series, rows: pd.DataFrame, others: pd.DataFrame, path: Path
 ) -> tuple[pd.Index, pd.Index]:
-    own, theirs = _key_columns(rows, others, frame, other_frame, path)
     if theirs.isna().any():
         raise EvofsError(f"Row {theirs.isna().argmax() + 1} of {path} has no key to join on.")
     known = Names(theirs)
@@ -153,10 +155,23 @@ def _key_columns(
     by_name = {plain(name): name for name in frame.columns if plain(name) not in USUAL_NAMES["label"]}
     for name in other_frame.columns:
         if plain(name) in by_name and not name.startswith("Unnamed: "):
-            return as_text(frame[by_name[plain(name)]]), as_text(other_frame[name])
+            key = by_name[plain(name)]
+            return as_text(frame[key]).rename(key), as_text(other_frame[name])
     if "group" in rows and "group" in others:
         return rows["group"], others["group"]
     raise EvofsError(f"{path} shares no column with the rows to join on. Give both a `file` or `id` column.")
+
+
+def _mismatches(own: pd.Index, theirs: pd.Index, path: Path, segmented: bool) -> list[str]:
+    unmatched = {"not in": own.difference(theirs), "only in": theirs.difference(own)}
+    notes = [
+        f"Found {counted(len(keys), 'key')} {where} {path.name}: {listed(keys, 3)}."
+        for where, keys in unmatched.items()
+        if len(keys)
+    ]
+    if len(repeated := own[own.duplicated()].unique()) and not segmented:
+        notes.append(f"Several rows share {counted(len(repeated), 'key')}: {listed(repeated, 3)}.")
+    return notes
 
 
 def _distinct(facts: pd.DataFrame, path: Path) -> tuple[pd.DataFrame, list[str]]:

@@ -7,13 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from evofs.core.errors import EvofsError
-from evofs.data.annotations import annotation_files, annotation_kind, read_annotations
+from evofs.data.annotations import annotation_files, annotation_kind, read_annotation, read_annotations
 from evofs.data.corpora import read_corpus
 from evofs.data.dataset import Dataset
 from evofs.data.files import audio_files, is_audio, visible_files
-from evofs.data.folders import read_folder
+from evofs.data.folders import read_folder, vouched_for
 from evofs.data.formats import read_table, table_of
-from evofs.data.labelling import with_labels_file, with_pattern
+from evofs.data.labelling import pattern_roles, with_labels_file, with_pattern
 from evofs.data.roles import refuse_column_names
 from evofs.data.settling import settled
 from evofs.data.source import Source
@@ -33,7 +33,6 @@ def read_source(
     try:
         if source.db:
             return _label_audio(read_corpus(source), None, source, labelled)
-        source = replace(source, path=str(Path(str(source.path)).expanduser()))
         path = Path(str(source.path))
         if path.is_dir() or is_audio(path) or annotation_kind(path):
             return _read_audio_source(path.resolve(strict=True), source, labelled)
@@ -57,37 +56,46 @@ def _label_audio(dataset: Dataset, folder: Path | None, source: Source, labelled
         ]
         dataset = with_pattern(dataset, list(map(str, names)), source)
     if source.labels and "present" not in dataset.rows:
-        dataset = with_labels_file(dataset, pd.DataFrame(), source)
+        dataset = with_labels_file(dataset, pd.DataFrame(), source)[0]
     return settled(dataset, source, labelled)
 
 
 def _read_audio_source(path: Path, source: Source, labelled: bool) -> Dataset:
     if path.is_file() and not is_audio(path):
-        folder = Path(source.root).expanduser().resolve(strict=True) if source.root else path.parent
-        dataset = read_annotations([path], folder, audio_files(folder), source)
-        # The folder's other recordings are not this annotation's.
-        dataset = dataset.take(dataset.rows["start"].notna() | ~dataset.rows["present"])
-        return _label_audio(dataset, folder, source, labelled)
+        folder = Path(source.root).resolve(strict=True) if source.root else path.parent
+        return _label_audio(
+            read_annotation(path, folder, audio_files(folder), source), folder, source, labelled
+        )
     folder, files = (path, visible_files(path)) if path.is_dir() else (path.parent, [path])
     recordings = list(filter(is_audio, files))
     dataset = read_folder(folder, recordings)
-    if annotations := _annotations_for(dataset, files, source):
-        splits = dataset.rows.filter(["file", "fold", "split"])
+    if annotations := _annotations_for(dataset, files, recordings, source):
+        facts = dataset.rows.drop(columns="label", errors="ignore")
         dataset = read_annotations(annotations, folder, recordings, source)
-        dataset = replace(dataset, rows=dataset.rows.merge(splits, how="left", on="file"))
-    elif labelled:
+        dataset = replace(dataset, rows=dataset.rows.merge(facts, how="left", on="file"))
+        return _label_audio(dataset, folder, source, labelled)
+    if labelled:
         refuse_column_names(source)
+    if not _names_labels(source):
+        dataset = vouched_for(dataset, folder, source, labelled)
     return _label_audio(dataset, folder, source, labelled)
 
 
-def _annotations_for(dataset: Dataset, files: list[Path], source: Source) -> list[Path]:
+def _names_labels(source: Source) -> bool:
+    """Whether the user says where the labels are."""
+    return bool(source.labels) or "label" in pattern_roles(source)
+
+
+def _annotations_for(
+    dataset: Dataset, files: list[Path], recordings: list[Path], source: Source
+) -> list[Path]:
     """Those that were given, or else those among the audio, if nothing else labels it."""
     if not source.labels:
-        named = "label" in dataset.rows or "<label>" in (source.pattern or "")
-        return [] if named else annotation_files(files)
-    labels = Path(source.labels).expanduser().resolve(strict=True)
+        named = "label" in dataset.rows or _names_labels(source)
+        return [] if named else annotation_files(files, recordings)
+    labels = Path(source.labels).resolve(strict=True)
     if labels.is_file():
         return [labels] if annotation_kind(labels) else []
-    if not (found := annotation_files(visible_files(labels))):
+    if not (found := annotation_files(visible_files(labels), recordings)):
         raise EvofsError(f"{labels} holds no Raven, Audacity or TextGrid annotations.")
     return found

@@ -2,31 +2,23 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from evofs.core.errors import EvofsError, unknown
 from evofs.data.source import Source
 
+PEOPLE = ("speaker", "spk", "spkr", "talker", "subject", "actor", "participant", "patient")
+_PERSON_ENDINGS = ("", "id", "name", "code", "no", "nr", "num", "number")
 # In order of preference, as `plain` spells them.
 USUAL_NAMES = {
     "file": (
-        "file",
-        "filename",
-        "filepath",
-        "path",
-        "audio",
-        "audiofile",
-        "audiopath",
-        "wav",
-        "wavfile",
-        "fname",
+        *("file", "filename", "filepath", "path", "audio", "audiofile", "audiopath"),
+        *("wav", "wavfile", "fname"),
     ),
     "start": ("start", "starttime", "starts", "starttimes", "begin", "begintime", "onset", "tmin"),
     "end": ("end", "endtime", "ends", "endtimes", "stop", "offset", "tmax"),
     "label": ("label", "labels", "class", "classlabel", "emotion", "target", "category", "species"),
-    "group": (
-        *("group", "groupid", "speaker", "speakerid", "spk", "spkid", "subject", "subjectid", "actor"),
-        *("actorid", "participant", "participantid", "patient", "patientid"),
-    ),
+    "group": ("group", "groupid", *(person + ending for person in PEOPLE for ending in _PERSON_ENDINGS)),
     "fold": ("fold", "foldid", "kfold"),
     "split": ("split", "partition"),
     "id": ("id", "name", "sampleid", "clipid", "utteranceid", "uttid", "instancename"),
@@ -37,11 +29,13 @@ _NEVER_FEATURES = _BOOKKEEPING.union(
 )
 
 
+@cache
 def plain(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
+@cache
 def is_bookkeeping(name: str) -> bool:
     """Whether a column's name shows that it is not a feature."""
     named_as_id = re.search(r"(?i:[ _.-]id)$|[a-z]I[Dd]$|^Unnamed: \d+(\.\d+)?$", name)

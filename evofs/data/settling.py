@@ -1,35 +1,41 @@
 """The last step of every reader: labels that are classes, and groups and splits that cover every row."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
+import pandas as pd
+
 from evofs.core.errors import EvofsError, unknown
-from evofs.core.wording import counted
+from evofs.core.wording import counted, listed
 from evofs.data.dataset import Dataset
 from evofs.data.labelling import check_labels
+from evofs.data.roles import is_bookkeeping
 from evofs.data.source import Source
 
 
-def settled(dataset: Dataset, source: Source, labelled: bool, offered: Sequence[str] = ()) -> Dataset:
-    """`offered` are the columns that a misspelt name may have meant."""
+def settled(dataset: Dataset, source: Source, labelled: bool, frame: pd.DataFrame | None = None) -> Dataset:
+    """`frame` is the source's table, if it has one, whose columns a message can suggest."""
     if not len(dataset.rows):
         raise EvofsError(f"{source} has no rows, so no labels and no features.")
     for role in ("label", "group"):
         if (name := getattr(source, role)) and role not in dataset.rows:
-            if labelled and offered:
-                raise unknown("column", name, offered)
+            if labelled and frame is not None:
+                raise unknown("column", name, frame.columns)
             if labelled:
                 raise EvofsError(f"{source} has no {role} {name!r}. Take it from names with --pattern.")
             dataset = dataset.noting(f"{source} has no column {name!r}, so its rows have no {role}.")
-    dataset = _only_labelled(dataset, source, bool(offered)) if labelled else dataset
+    dataset = _only_labelled(dataset, source, frame) if labelled else dataset
     return _complete(_with_recordings_as_groups(dataset), source, labelled)
 
 
-def _only_labelled(dataset: Dataset, source: Source, has_columns: bool) -> Dataset:
+def _only_labelled(dataset: Dataset, source: Source, frame: pd.DataFrame | None) -> Dataset:
     if "present" in dataset.rows and dataset.rows["label"].isna().all():
         raise EvofsError(f"{source} has no labels: nothing is marked, or the marks have no text.")
     if "label" not in dataset.rows or dataset.rows["label"].isna().all():
-        cure = "Name their column with --label" if has_columns else "Give each class a subfolder"
+        cure = (
+            "Give each class a subfolder"
+            if frame is None
+            else f"Name their column with --label{_hint(frame)}"
+        )
         raise EvofsError(
             f"{source} has no labels. {cure}, give a file of labels with --labels, "
             "or take them from file names with --pattern."
@@ -39,6 +45,14 @@ def _only_labelled(dataset: Dataset, source: Source, has_columns: bool) -> Datas
     if known.all():
         return dataset
     return dataset.take(known).noting(f"Left out {counted((~known).sum(), 'row')} with no label.")
+
+
+def _hint(frame: pd.DataFrame) -> str:
+    """The columns at either edge that hold a few values, each more than once."""
+    edges = frame[frame.columns[:10].union(frame.columns[-10:], sort=False)].astype(str).nunique()
+    few = edges.index[edges.between(2, min(20, len(frame) / 2))]
+    likely = [name for name in few if not is_bookkeeping(name)]
+    return f" (perhaps {listed(map(repr, likely))})" if likely else ""
 
 
 def _with_recordings_as_groups(dataset: Dataset) -> Dataset:

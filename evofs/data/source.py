@@ -28,7 +28,7 @@ class Source:
     def __post_init__(self) -> None:
         for name in ("path", "root", "labels"):
             if getattr(self, name) is not None:
-                object.__setattr__(self, name, os.fspath(getattr(self, name)))
+                object.__setattr__(self, name, os.path.expanduser(getattr(self, name)))  # noqa: PTH111
         object.__setattr__(self, "ignore", tuple(self.ignore))
 
     def __str__(self) -> str:

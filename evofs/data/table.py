@@ -3,12 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from math import inf
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from evofs.core import limits
 from evofs.core.errors import EvofsError
@@ -16,7 +13,6 @@ from evofs.core.storage import State
 from evofs.data.cells import tidy
 from evofs.data.roles import plain
 
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]
 _LONGEST_FRAME_SECONDS = 0.1
 
 
@@ -29,18 +25,6 @@ class Table:
     target: str | None = None
     notes: list[str] = field(default_factory=list)
     provenance: State = field(default_factory=dict)
-
-
-def read_utf8(path: Path) -> bytes:
-    limits.TEXT_BYTES.check(path.stat().st_size, path)
-    # The first encoding that fits wins. The library's own ranking reads some valid UTF-8 as Windows-1252.
-    fits = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
-    match = next((fit for name in _ENCODINGS for fit in fits if name in fit.could_be_from_charset), None)
-    if match is None or "\0" in str(match):
-        raise EvofsError(
-            f"{path} holds bytes that are not text. evofs reads CSV, TSV, xlsx, Parquet or ARFF."
-        )
-    return str(match).encode()
 
 
 def check_size(n_rows: int, n_columns: int, subject: object) -> None:

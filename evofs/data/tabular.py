@@ -35,28 +35,29 @@ def from_table(
     table: Table, source: Source, labelled: bool, audio: bool, columns: Sequence[str] | None
 ) -> Dataset:
     roles = _roles(table, source)
-    ignored = ignored_columns(list(table.frame.columns), source)
+    dataset, key = _labelled(described(table, roles, source), table, source)
     others = table.frame.drop(columns=list(roles.values()))
-    aside = [name for name in others.columns if name in ignored or is_bookkeeping(name)]
-    dataset = _labelled(described(table, roles, source), table, source)
+    unwanted = {key, *ignored_columns(list(table.frame.columns), source)}
+    aside = [name for name in others.columns.tolist() if name in unwanted or is_bookkeeping(name)]
     candidates = others.drop(columns=aside)
     if _lists_audio(dataset, candidates, table, audio, columns):
-        dataset = settled(_manifest(dataset, source), source, labelled, list(table.frame.columns))
+        dataset = settled(_manifest(dataset, source), source, labelled, table.frame)
         return dataset.noting(*_set_aside(list(others.columns)))
     dataset = replace(dataset, rows=dataset.rows.assign(place=np.arange(len(others))))
-    dataset = settled(dataset, source, labelled, list(table.frame.columns))
+    dataset = settled(dataset, source, labelled, table.frame)
     places = dataset.rows.pop("place").to_numpy(int)
-    candidates = candidates.iloc[places]
+    table, candidates = replace(table, frame=table.frame.iloc[places]), candidates.iloc[places]
     if columns is not None:
-        wanted = encode_as(table.frame.iloc[places], table.decimal, columns)
-        return _with_features(dataset, wanted, _whole_rows(candidates, wanted, table), table)
+        wanted = encode_as(table.frame, table.decimal, columns)
+        return _with_features(dataset, wanted, _whole_rows(candidates, wanted, table), table, roles)
     features, unusable = encode(candidates, table.decimal)
     copies, notes = _label_copies(features, dataset.rows, roles.get("label", "label"))
     if features.shape[1] == len(copies):
         raise EvofsError(f"{source} has no features, and no column of audio files called `file`.")
     named = [roles[role] for role in ("id", "fold", "split") if role in roles]
+    notes += _readings(dataset, candidates.columns.drop(unusable), features)
     dataset = dataset.noting(*_set_aside(named + aside + unusable + copies), *notes)
-    return _with_features(dataset, features.drop(columns=copies), features, table)
+    return _with_features(dataset, features.drop(columns=copies), features, table, roles)
 
 
 def _roles(table: Table, source: Source) -> dict[str, str]:
@@ -74,13 +75,14 @@ def _roles(table: Table, source: Source) -> dict[str, str]:
     return roles
 
 
-def _labelled(dataset: Dataset, table: Table, source: Source) -> Dataset:
+def _labelled(dataset: Dataset, table: Table, source: Source) -> tuple[Dataset, str | None]:
+    """Return the name of the column that a second file was joined on, too."""
     if source.pattern:
         names = dataset.rows.filter(["file", "id"])
         if not names.shape[1]:
             raise EvofsError(f"--pattern reads names, and {source} has no `file`, `name` or `id` column.")
         dataset = with_pattern(dataset, list(names.iloc[:, 0].fillna("")), source)
-    return with_labels_file(dataset, table.frame, source) if source.labels else dataset
+    return with_labels_file(dataset, table.frame, source) if source.labels else (dataset, None)
 
 
 def _lists_audio(
@@ -108,7 +110,7 @@ def _manifest(dataset: Dataset, source: Source) -> Dataset:
     if (wrong := (times["end"] <= times["start"].fillna(0)) | (times["start"] < 0)).any():
         start, end = times[wrong].iloc[0]
         raise EvofsError(f"{source} has a segment from {start:g} to {end:g} s. It needs 0 ≤ start < end.")
-    recordings = Recordings(Path(source.root).expanduser() if source.root else Path(str(source.path)).parent)
+    recordings = Recordings(Path(source.root) if source.root else Path(str(source.path)).parent)
     paths = {name: recordings.locate(name) for name in rows["file"].unique()}
     return replace(dataset, rows=rows.assign(file=rows["file"].map(paths)))
 
@@ -130,10 +132,35 @@ def _whole_rows(candidates: pd.DataFrame, wanted: pd.DataFrame, table: Table) ->
     return wanted
 
 
-def _with_features(dataset: Dataset, features: pd.DataFrame, whole: pd.DataFrame, table: Table) -> Dataset:
-    dataset = replace(dataset, rows=dataset.rows.assign(digest=row_digests(whole)), features=whole)
-    dataset = replace(with_provenance(dataset, table.provenance), features=features)
+def _with_features(
+    dataset: Dataset, features: pd.DataFrame, whole: pd.DataFrame, table: Table, roles: dict[str, str]
+) -> Dataset:
+    rows = dataset.rows.assign(**_ids(table.frame, roles, features), digest=row_digests(whole))
+    dataset = with_provenance(replace(dataset, rows=rows, features=whole), table.provenance)
+    dataset = replace(dataset, features=features)
     return dataset.noting(*remarks(dataset))
+
+
+def _ids(frame: pd.DataFrame, roles: dict[str, str], features: pd.DataFrame) -> dict[str, pd.Series]:
+    """A first column of distinct names, such as `Sample`, identifies each row in what evofs writes."""
+    first = frame.iloc[:, 0]
+    if roles.keys() & {"file", "id"} or first.name in roles.values() or first.dtype.kind != "O":
+        return {}
+    names = as_text(first).reset_index(drop=True)
+    measured = any(name.partition("=")[0] == first.name for name in features.columns.tolist())
+    return {} if measured or names.hasnans or not names.is_unique else {"id": names.astype("str")}
+
+
+def _readings(dataset: Dataset, used: pd.Index, features: pd.DataFrame) -> list[str]:
+    """What was decided unasked about the columns that stay."""
+    notes = []
+    if len(nominal := used.difference(features.columns, sort=False)):
+        notes.append(
+            f"Encoded the levels of {listed(nominal, 12)} as features. --ignore leaves a column out."
+        )
+    if "file" in dataset.rows and len(used) <= _MOST_METADATA:
+        notes.append(f"The features are {listed(used)}. To measure the listed audio instead, add --features.")
+    return notes
 
 
 def _set_aside(names: list[str]) -> list[str]:

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,38 @@ def test_folders_named_as_splits(write, rows):
         write(name)
     expected = [["validation", "cat"], ["test", None], ["train", "cat"], ["train", "dog"]]
     assert rows("", "split label", labelled=False) == expected
+
+
+def test_two_levels_of_subfolders_are_never_guessed_at(write, rows):
+    for name in ("ann/glad/1.wav", "ann/sad/1.wav", "bob/glad/1.wav", "bob/sad/1.wav"):
+        write(name)
+    with pytest.raises(EvofsError, match=r"either \(ann, bob\) or \(glad, sad\)") as refusal:
+        rows("", "label")
+    advised = re.search("--pattern '(.*?)'", str(refusal.value))[1]
+    assert rows("", "group label", pattern=advised)[1:3] == [["ann", "sad"], ["bob", "glad"]]
+    with pytest.raises(KeyError):
+        rows("", "label", labelled=False)
+
+
+@pytest.mark.parametrize("layout", ["{speaker}/{label}/1.wav", "{label}/{speaker}/1.wav"])
+def test_folders_named_as_speakers(write, rows, layout):
+    expected = [["Actor_01", "glad"], ["Actor_01", "sad"], ["Actor_02", "glad"], ["Actor_02", "sad"]]
+    for speaker, label in expected:
+        write(layout.format(speaker=speaker, label=label))
+    assert sorted(rows("", "group label")) == expected
+
+
+def test_speakers_alone_are_not_classes(write, rows):
+    write("Actor_01/a.wav"), write("Actor_02/a.wav")
+    with pytest.raises(EvofsError, match="taken for speakers"):
+        rows("", "label")
+    assert rows("", "label", pattern="(?P<label>[^/]+)/") == [["Actor_01"], ["Actor_02"]]
+
+
+def test_splits_below_the_classes(write, rows):
+    for name in ("cat/train/a.wav", "cat/test/b.wav", "dog/train/c.wav"):
+        write(name)
+    assert rows("", "label split") == [["cat", "test"], ["cat", "train"], ["dog", "train"]]
 
 
 def test_esc_s_names_give_folds(write, rows):
@@ -143,6 +176,41 @@ def test_audacity_labels_in_a_folder_of_their_own(write, rows, tmp_path):
     write("marks/a_labels.txt", "0,5\t1,5\tgreat tit\n\\\t100,0\t900,0\n2.0\t2.0\tclick\n3\t4\tNA\n")
     found = rows("wav", "file start end label", labels=tmp_path / "marks")
     assert found == [["wav/a.flac", 0.5, 1.5, "great tit"], ["wav/a.flac", 3, 4, "NA"]]
+
+
+AUDACITY = "1.125\t2.500\tgreat tit\n3.250\t4.125\twren\n"
+RAVEN_TIMES = "Begin Time (s)\tEnd Time (s)\tSpecies\n" + AUDACITY
+RESAVED = {
+    "commas": AUDACITY.replace("\t", ","),
+    "semicolons": AUDACITY.replace("\t", ";").replace(".", ","),
+    "quotes": '"1.125","2.5","great tit"\n"3.25","4.125","wren"\n',
+    "a title": "Dawn chorus\t\t\nExported:\t2020\n\n" + AUDACITY,
+    "a header": "start,end,label\n" + AUDACITY.replace("\t", ","),
+    "raven in milliseconds": RAVEN_TIMES,
+    "raven with decimal commas": RAVEN_TIMES.replace(".", ","),
+    "raven with commas": RAVEN_TIMES.replace("\t", ","),
+}
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+@pytest.mark.parametrize("text", RESAVED.values(), ids=RESAVED)
+def test_annotations_saved_again(write, rows, name, text):
+    write("a.wav"), write(name, text)
+    expected = [[1.125, 2.5, "great tit"], [3.25, 4.125, "wren"]]
+    assert rows("", "start end label") == rows(name, "start end label") == expected
+
+
+def test_a_damaged_first_label_is_named_and_not_taken_for_a_title(write, rows):
+    write("a.wav"), write("a.txt", AUDACITY.replace("1.125", "about 1"))
+    with pytest.raises(EvofsError, match="Line 1 of"):
+        rows("", "label")
+
+
+def test_an_empty_file_of_audacity_labels_marks_silence(write, rows):
+    for name in ("a.wav", "quiet.wav", "quiet.txt", "unheard.wav", "notes.txt"):
+        write(name)
+    write("a.txt", AUDACITY)
+    assert rows("", "file present", labelled=False)[2:] == [["quiet.wav", False], ["unheard.wav", True]]
 
 
 @pytest.mark.parametrize(("form", "encoding"), [("long_textgrid", "utf-8"), ("short_textgrid", "utf-16")])

@@ -58,6 +58,7 @@ VARIANTS = {
     "R's row names": TABLE.to_csv()[1:],
     "joined files": TABLE[:2].to_csv(index=False) + TABLE[2:].to_csv(index=False),
     "total row": CLEAN + "Total,5,,\n",
+    "a title with a line break": '"Study 7,\nsecond wave",,,\n' + CLEAN,
     "repeated label": pd.concat([TABLE, TABLE["label"]], axis=1).to_csv(index=False),
 }
 
@@ -107,6 +108,43 @@ def test_bookkeeping_is_set_aside_and_listed(write):
         "Used the column 'speaker' as the group.",
         "Set aside, as not features: id, fold, Unnamed: 0, session_id, age, day, no, emotion_code.",
     ]
+
+
+def test_utf_8_is_never_taken_for_another_encoding(write):
+    assert list(read(write("t.tsv", "a\tlabel\n−1.5\tÄrger\n−2.5\tjoy\n")).rows["label"]) == ["Ärger", "joy"]
+
+
+def test_a_title_above_a_very_wide_table(write):
+    wide = pd.DataFrame(np.arange(6000).reshape(2, -1) + 0.5).add_prefix("column ").assign(label=["x", "y"])
+    dataset = read(write("t.csv", "Study 7, second wave\n" + wide.to_csv(index=False, sep=";", decimal=",")))
+    assert dataset.features.equals(wide.drop(columns="label"))
+
+
+def test_a_late_gap_leaves_the_decimal_commas_above_it_alone(write):
+    rows = [f"1,{125 + row % 800};0,5;{row % 2}" + ";" * 1000 for row in range(1100)]
+    features = read(write("t.csv", "\n".join(["a;b;label" + ";" * 1000, *rows, "#DIV/0!;0,5;1"]))).features
+    assert features["a"].max() == 1.924
+
+
+def test_what_names_a_row_or_its_speaker_is_no_feature(write):
+    rows = np.arange(12)
+    frame = pd.DataFrame({"x": rows % 5 * 0.5, "Speaker name": ["ann", "bob", "cy"] * 4, "label": rows // 6})
+    for first, ids in (([f"P{row}" for row in rows], ["P0", "P1"]), (rows * 3 + 1001, None)):
+        dataset = read(write("t.csv", frame.set_axis(first).to_csv(index_label="Sample")))
+        assert list(dataset.features) == ["x"] and dataset.rows["group"].nunique() == 3
+        assert ids is None or list(dataset.rows["id"][:2]) == ids
+    new = read_source(Source(write("new.csv", "Sample,x\nQ7,0.5\n")), False, columns=["x"])
+    assert list(new.rows["id"]) == ["Q7"]
+
+
+def test_the_key_of_a_join_is_no_feature(write):
+    labels = write("labels.csv", "sample,label\n7,x\n3,y\n")
+    dataset = read(write("t.csv", "a,sample\n0.5,3\n0.7,7\n"), labels=labels)
+    assert list(dataset.features) == ["a"] and list(dataset.rows["label"]) == ["y", "x"]
+
+
+def test_two_unnamed_features_are_not_audacity_labels(write):
+    assert read(write("t.csv", "0,1,label\n0.5,1.5,x\n2.5,3.5,y\n")).features.shape == (2, 2)
 
 
 def test_gaps_constants_repeats_and_nominal_columns(write):
@@ -195,6 +233,7 @@ def numbered(header, row, n=30):
         ("", {}, "is empty"),
         ("a,label\n", {}, "no rows"),
         ("0.5,1.5,x\n2.5,3.5,y\n", {}, "no header"),
+        (CLEAN.replace("label", "mood"), {}, r"--label \(perhaps 'mood'\)"),
         (CLEAN, {"label": "lable"}, "Did you mean 'label'"),
         (CLEAN, {"group": "speeker"}, "Did you mean 'speaker'"),
         (CLEAN, {"label": "speaker", "group": "speaker"}, "both the label and the group"),
@@ -230,6 +269,7 @@ def samples(tmp_path_factory):
         "t.arff": ARFF,
         "audacity.txt": "0.5\t1.5\twren\n\\\t1\t2\n",
     }
+    texts["audacity.wav"] = ""
     texts["manifest.csv"] = "file,start,end,label,split\na.wav,0:01,2.5,x,train\nb.wav,NaT,NaT,y,test\n"
     texts["raven.txt"] = "Selection\tBegin Time (s)\tEnd Time (s)\tSpecies\n1\t0.5\t1.5\twren\n"
     texts["t.TextGrid"] = (
