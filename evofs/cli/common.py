@@ -66,11 +66,15 @@ def run_job(
     from evofs.report.page import write_report
     from evofs.report.terminal import show
 
+    # First, since a reader such as `head` may end the program while it prints.
+    page = write_report(result, out)
     if running.json:
         print_json(result)
     else:
         show(result, Console())
-    say(f"The run is in {out}, and its report is {write_report(result, out)}.")
+    say(f"The run is in {out}, and its report is {page}.")
+    if "selected" in result:
+        say(f"The chosen columns are in {out / 'selected.csv'}.")
 
 
 def conclude(result: Result, running: Running, summary: str) -> None:
@@ -80,7 +84,7 @@ def conclude(result: Result, running: Running, summary: str) -> None:
         return
     for clip in result["skipped"]:
         say(f"Skipped {clip['file']}: {clip['reason']}")
-    for note in result.get("notes", []):
+    for note in result["notes"]:
         say(note)
     say(summary)
 

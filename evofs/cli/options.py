@@ -17,7 +17,8 @@ Features = Annotated[
     str | None,
     option(
         "Data",
-        "Features of audio: praat45, egemaps, compare, whisper-base, hf:MODEL, a recipe file; a+b joins two.",
+        "Features of audio: egemaps (the default), praat45, compare, whisper-base, hf:MODEL or a recipe "
+        "file; a+b joins two.",
         metavar="SET",
     ),
 ]
@@ -37,7 +38,7 @@ Device = Annotated[
 def source_options(
     path: Annotated[
         Path | None,
-        typer.Argument(metavar="SOURCE", help="A table, a manifest of audio, or a folder of audio."),
+        typer.Argument(metavar="SOURCE", help="A table, a manifest, annotations, or a folder of audio."),
     ] = None,
     db: Annotated[
         str | None, option("Data", f"A known corpus: {', '.join(CORPORA)}.", metavar="NAME")
@@ -57,7 +58,11 @@ def source_options(
     ] = None,
     pattern: Annotated[
         str | None,
-        option("Data", "Named groups take the label, group, fold or split from file names.", metavar="REGEX"),
+        option(
+            "Data",
+            "Take the label, group, fold or split from file names, as in '(?P<group>.+?)_' for anna_1.wav.",
+            metavar="REGEX",
+        ),
     ] = None,
     ignore: Annotated[
         list[str] | None, option("Data", "A column that is not a feature. Repeat for more.", metavar="COL")
@@ -70,7 +75,9 @@ def source_options(
 
 @dataclass(frozen=True)
 class Running:
-    seed: Annotated[int, option("Running", "The same seed gives the same result.", min=0, max=2**32 - 1)] = 0
+    seed: Annotated[
+        int, option("Running", "The same seed gives the same result.", min=0, max=2**32 - 1, metavar="N")
+    ] = 0
     jobs: Annotated[
         int | None, option("Running", "Worker processes. By default, one a core.", min=1, metavar="N")
     ] = None

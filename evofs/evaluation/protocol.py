@@ -120,7 +120,8 @@ def _folds_with_every_class(labels: np.ndarray, units: np.ndarray) -> int:
 
 def _group_notes(rows: pd.DataFrame, noun: str) -> list[str]:
     if "group" not in rows:
-        unknown = "No speakers are known, so one may be in both training and test. Name them with --group."
+        cure = "Name them with --group, or with --pattern '(?P<group>.+?)_' for files such as anna_1.wav."
+        unknown = f"No speakers are known, so one may be in both training and test. {cure}"
         return [unknown] if "file" in rows else []
     if group_codes(rows) is None:
         return [f"All rows have the same {noun}, so the scores do not show how a new one would fare."]
