@@ -1,10 +1,11 @@
 """Do runs survive kills, spread over a cluster, and grow no faster than their data?
 
-    python experiments/resilience.py [kills] [dead-worker] [two-workers] [size]
+    python experiments/resilience.py [kills | dead-worker | two-workers | size]
 
 With no part named, all run. `kills` and `dead-worker` need audio: Berlin's, in $EVOFS_DATA/berlin.
 """
 
+import argparse
 import json
 import os
 import random
@@ -195,10 +196,13 @@ def size() -> None:
 PARTS = {"kills": kills, "dead-worker": dead_worker, "two-workers": two_workers, "size": size}
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=PARTS)
+    asked = parser.parse_args().part
     sys.stdout.reconfigure(line_buffering=True)
     if "EVOFS_DATA" in os.environ:
         os.environ["EVOFS_DATA"] = str(Path(os.environ["EVOFS_DATA"]).resolve())
     with TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        for part in sys.argv[1:] or PARTS:
+        for part in [asked] if asked else PARTS:
             PARTS[part]()
