@@ -56,8 +56,8 @@ def spel(
         str | None,
         option(
             "Data",
-            "The target's class shares as JSON; in detection, pool estimates them.",
-            metavar="pool|FILE",
+            "The target's class shares: even, or a JSON file. In detection, pool estimates them.",
+            metavar="even|pool|FILE",
         ),
     ] = None,
     device: options.Device = None,

@@ -1,7 +1,7 @@
 """From the members' probabilities to the ensemble's."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit, softmax
 
 from evofs.core.storage import State
+from evofs.core.targets import balancing_weights
 
 TINY = 1e-6
 # How many held-out rows it takes to move the weights and temperatures well away from equal and 1.
@@ -17,64 +18,66 @@ _INERTIA = 4.0
 
 @dataclass(frozen=True)
 class Average:
-    """A weighted mean of probabilities, each member's first sharpened or softened by its `sharpness`."""
+    """The plain mean of the members' probabilities, or with `powers` their product, each to its power."""
 
-    weights: np.ndarray
-    sharpness: np.ndarray
     multilabel: bool
-
-    @classmethod
-    def plain(cls, n_members: int, multilabel: bool) -> Self:
-        return cls(np.full(n_members, 1 / n_members), np.ones(n_members), multilabel)
+    powers: np.ndarray | None = None
+    lift: np.ndarray | None = None
+    """A factor for each class."""
 
     @classmethod
     def fit(cls, probabilities: np.ndarray, y: np.ndarray) -> Self:
         """Calibrate each member on held-out rows, then weight them, both by class-balanced log-loss."""
-        n_members, multilabel = len(probabilities), y.ndim == 2
+        multilabel = y.ndim == 2
 
-        def minimise(build: Callable[[np.ndarray], Self], size: int, rows: np.ndarray) -> np.ndarray:
-            def cost(logs: np.ndarray) -> float:
-                return balanced_loss(build(logs)(rows), y) + _INERTIA / len(y) * logs @ logs / 2
+        def best_powers(start: np.ndarray, answers: np.ndarray) -> np.ndarray:
+            return start * _likeliest(
+                lambda factors: cls(multilabel, start * factors)(answers), len(start), y
+            )
 
-            return minimize(cost, np.zeros(size), method="L-BFGS-B").x
-
-        alone = [
-            minimise(lambda log: cls(np.ones(1), np.exp(log), multilabel), 1, p[None]) for p in probabilities
-        ]
-        sharpness = np.exp(np.concatenate(alone))
-        logs = minimise(lambda logs: cls(softmax(logs), sharpness, multilabel), n_members, probabilities)
-        return cls(softmax(logs), sharpness, multilabel)
+        alone = np.concatenate([best_powers(np.ones(1), answer[None]) for answer in probabilities])
+        return cls(multilabel, best_powers(alone / len(alone), probabilities))
 
     def __call__(self, probabilities: np.ndarray) -> np.ndarray:
-        """Average members × rows × classes over the members."""
-        return np.tensordot(self.weights, self.calibrated(probabilities), axes=1)
+        """Combine members × rows × classes over the members."""
+        combined = probabilities.mean(axis=0) if self.powers is None else self._product(probabilities)
+        if self.lift is None:
+            return combined
+        return combined * self.lift / (combined @ self.lift)[:, None]
 
-    def calibrated(self, probabilities: np.ndarray) -> np.ndarray:
-        if (self.sharpness == 1).all():
-            return probabilities
-        sharpness, bounded = self.sharpness[:, None, None], probabilities.clip(TINY, 1 - TINY)
-        return (
-            expit(sharpness * logit(bounded))
-            if self.multilabel
-            else softmax(sharpness * np.log(bounded), axis=2)
-        )
+    def weights(self, n_members: int) -> np.ndarray:
+        """Each member's part of the whole."""
+        return np.full(n_members, 1 / n_members) if self.powers is None else self.powers / self.powers.sum()
 
-    def scores(self, probabilities: np.ndarray) -> np.ndarray:
-        """The members' mean log-probabilities, which unlike probabilities do not pile up at 0 and 1."""
-        return np.tensordot(self.sharpness / len(self.sharpness), np.log(probabilities + TINY**2), axes=1)
+    def lifted(self, probabilities: np.ndarray, floors: np.ndarray) -> Self:
+        """Favour each class just enough that it is predicted for `floors` of these rows."""
+        combined, lift = replace(self, lift=None)(probabilities), np.ones(len(floors))
+        for code in np.argsort(-floors)[: np.count_nonzero(floors)]:
+            rivals = np.delete(combined * lift, code, axis=1).max(axis=1)
+            lift[code] = max(1, np.quantile(rivals / (combined[:, code] + TINY**2), floors[code]))
+        return replace(self, lift=lift)
+
+    def _product(self, probabilities: np.ndarray) -> np.ndarray:
+        bounded = probabilities.clip(TINY, 1 - TINY)
+        if self.multilabel:
+            return expit(np.tensordot(np.asarray(self.powers), logit(bounded), axes=1))
+        return softmax(np.tensordot(np.asarray(self.powers), np.log(bounded), axes=1), axis=1)
 
     def to_state(self) -> State:
         return asdict(self)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(state["weights"], state["sharpness"], state["multilabel"])
+        return cls(**state)
 
 
-def balancing_weights(y: np.ndarray) -> np.ndarray:
-    """Row weights of mean 1 that give every class the same total."""
-    counts = np.bincount(y)
-    return len(y) / (np.count_nonzero(counts) * counts[y])
+def _likeliest(predict: Callable[[np.ndarray], np.ndarray], count: int, y: np.ndarray) -> np.ndarray:
+    """The positive factors that predict `y` best, drawn towards 1."""
+
+    def cost(logs: np.ndarray) -> float:
+        return balanced_loss(predict(np.exp(logs)), y) + _INERTIA / len(y) * logs @ logs / 2
+
+    return np.exp(minimize(cost, np.zeros(count), method="L-BFGS-B").x)
 
 
 def balanced_loss(probabilities: np.ndarray, y: np.ndarray) -> float:

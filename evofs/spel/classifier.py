@@ -173,18 +173,16 @@ class SPELClassifier(ClassifierMixin, BaseEstimator):
         return training, held_out
 
     def _adopt(self, paced: Paced) -> None:
-        self.members_, self.average_, self.rescalings_ = (
-            paced.final.members,
-            paced.final.average,
-            paced.rescalings,
-        )
+        self.members_, self.average_ = paced.final.members, paced.final.average
         self.steps_, self.kept_step_, self.step_size_ = paced.steps, paced.kept, paced.step_size
-        self.pool_shares_ = paced.shares
-        rescaling = {"rescaled": paced.start} if paced.rescalings else {}
+        adaptation = paced.adaptation
+        self.rescalings_, self.pool_shares_ = adaptation.rescalings, adaptation.shares
+        self.doubted_class_ = None if adaptation.doubted is None else self.classes_[adaptation.doubted]
+        rescaling = {"rescaled": paced.start} if self.rescalings_ else {}
         stages = {"before": paced.plain, **rescaling, "after": paced.final}
-        self.watched_ = {
-            name: each.answers["watched"] for name, each in stages.items() if "watched" in each.answers
-        }
+        stages = {name: each for name, each in stages.items() if "watched" in each.answers}
+        self.watched_ = {name: each["watched"] for name, each in stages.items()}
+        self.watched_by_members_ = {name: each.answers["watched"] for name, each in stages.items()}
 
 
 def check_settings(preset: str, step_size: int | None, n_steps: int | None) -> None:

@@ -26,6 +26,8 @@ class Course:
     watched: Views | None
     n_classes: int
     runner: Runner
+    floors: np.ndarray | None = None
+    """The least part of the pool for which each class must stay the prediction."""
 
     @property
     def multilabel(self) -> bool:
@@ -50,12 +52,19 @@ class Ensemble:
     average: Average
 
     def __getitem__(self, part: str) -> np.ndarray:
-        return self.average(self.answers[part])
+        # The lift suits the pool's classes, and validation data has its own.
+        average = replace(self.average, lift=None) if part == "validation" else self.average
+        return average(self.answers[part])
+
+    def holding(self, floors: np.ndarray | None) -> "Ensemble":
+        if floors is None:
+            return self
+        return replace(self, average=self.average.lifted(self.answers["pool"], floors))
 
 
 @dataclass(frozen=True)
 class Step:
-    """What one step did. `watched` is members × rows × classes."""
+    """What one step did. `watched` holds the ensemble's probabilities after it."""
 
     number: int
     pseudo_labels: PseudoLabels
@@ -76,7 +85,7 @@ def pretrain(members: list[Member], course: Course, weights: np.ndarray | None) 
         raise EvofsError(
             f"Training failed: {error}. Check the input for wild values, or lower the learning rate."
         ) from error
-    return Ensemble(taught, answers, Average.plain(len(members), course.multilabel))
+    return Ensemble(taught, answers, Average(course.multilabel))
 
 
 def self_pace(
@@ -94,10 +103,9 @@ def self_pace(
         except FloatingPointError as error:
             yield Step(number, chosen, undone=str(error)), None
             return
-        ensemble = replace(ensemble, members=members, answers=answers)
-        step = Step(
-            number, chosen, held_out_score(ensemble, course), answers.get("watched"), objection(ensemble)
-        )
+        ensemble = replace(ensemble, members=members, answers=answers).holding(course.floors)
+        watched = ensemble["watched"] if course.watched else None
+        step = Step(number, chosen, held_out_score(ensemble, course), watched, objection(ensemble))
         yield step, None if step.undone else ensemble
         if step.undone:
             return

@@ -1,76 +1,93 @@
-"""The pool's class shares, when a change of setting has also biased the ensemble.
+"""The class shares of a pool from another setting.
 
-Counting predictions cannot tell a common class from a favoured one. The shape of the cloud of scores can: it
-is a mixture of the clusters that the classes form on validation data, moved and stretched as a whole.
+Counting predictions cannot tell a common class from one that the new setting favours. The shape of the cloud
+of scores can, if it is a mixture of the training classes' clusters, moved and stretched as a whole.
 """
 
+from dataclasses import dataclass
 from functools import partial
-from operator import itemgetter
 
 import numpy as np
-from scipy.linalg import null_space
-from scipy.spatial.distance import cdist
 from scipy.special import logsumexp, softmax
 from scipy.stats import entropy
 
-_ROUNDS = 40
-_MOST_ROWS = 2000
-_MOST_STARTS = 12
-_DOMINANT = 0.7
+from evofs.spel.probe import Probe
+
+_ROUNDS = 20
+# Among six classes, this gives the dominant one 70%.
+_DOMINANCE = 0.64
+# Set on Berlin and CREMA-D. Each pair is the span over which a sign goes from ignored to believed.
+_DOUBTFUL_TO_EVIDENT = (0.08, 0.2)
+_BLURRED_TO_CLEAR = (0.3, 0.6)
+_POSSIBLE_TO_RULED_OUT = (0.02, 0.035)
 
 
-def mixture_shares(pool: np.ndarray, validation: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
-    """Return the shares, and how clear they are: about 1 for distinct clusters, and 0 for one blur.
+@dataclass(frozen=True)
+class Mix:
+    """`doubted` is the class that got its share only because nothing showed it to be less common."""
 
-    `pool` and `validation` are log-probabilities, rows × classes. `y` belongs to the validation rows.
-    """
-    n_classes = pool.shape[1]
-    even = np.full(n_classes, 1 / n_classes)
-    if np.bincount(y, minlength=n_classes).min() < 1 or len(pool) < 4 * n_classes:
-        return even, 0
-    basis = null_space(np.ones((1, n_classes)))
-    known = validation @ basis
-    centres = np.array([known[y == code].mean(axis=0) for code in range(n_classes)])
-    residuals = known - centres[y]
-    to_sphere = _whitener(residuals.T @ residuals / len(y), roundness=min(1, n_classes / len(y)))
-    points = pool[:: -(-len(pool) // _MOST_ROWS)] @ basis @ to_sphere
-    fit = partial(_fit, points - points.mean(axis=0), centres @ to_sphere)
-    likelihood, shares = max((fit(start, fixed=False) for start in _starts(pool)), key=itemgetter(0))
-    gain = (likelihood - fit(even, fixed=True)[0] - n_classes / 2) / len(points)
-    # Clusters that do not overlap would gain the divergence of these shares from even ones.
-    return shares, gain / (entropy(shares, even) + 1e-3)
+    shares: np.ndarray
+    doubted: int | None = None
 
 
-def _starts(pool: np.ndarray) -> list[np.ndarray]:
-    """An even pool, and pools that one class dominates. EM seldom gets from one of these to another."""
-    even = np.full(pool.shape[1], 1 / pool.shape[1])
-    suspects = np.eye(len(even))[np.argsort(-pool.mean(axis=0))[:_MOST_STARTS]]
-    return [even, *(_DOMINANT * suspects + (1 - _DOMINANT) * even)]
+def estimate_mix(probe: Probe, guess: np.ndarray, counted: np.ndarray) -> Mix:
+    """Correct `guess` by the evidence. A class that may dominate keeps its `counted` predictions."""
+    even = np.full(len(counted), 1 / len(counted))
+    suspects = _DOMINANCE * np.eye(len(even)) + (1 - _DOMINANCE) * even
+    fit = partial(_fit, *_sphered(probe))
+    baseline = fit(even, free=False)[0]
+    # In log-likelihood per row, since the model's own error outweighs chance.
+    gains = np.array([fit(shares, free=False)[0] for shares in suspects]) - baseline
+    shares = _blend(guess, suspects[gains.argmax()], gains.max(), _DOUBTFUL_TO_EVIDENT)
+    likelihood, fitted = fit(shares, free=True)
+    # Clusters that do not overlap would gain the divergence of the fitted shares from even ones.
+    gain = likelihood - baseline - len(even) / 2 / len(probe.pool)
+    shares = _blend(shares, fitted, gain / (entropy(fitted, even) + 1e-3), _BLURRED_TO_CLEAR)
+    # Another class's claim rules one out only by the margin that is beyond doubt.
+    shortfalls = max(0, max(gains.max(), gain) - _DOUBTFUL_TO_EVIDENT[1]) - gains
+    kept = np.minimum(counted, suspects.max()) * np.interp(shortfalls, _POSSIBLE_TO_RULED_OUT, (1, 0))
+    return _raised(shares, kept)
 
 
-def _fit(
-    points: np.ndarray, centres: np.ndarray, shares: np.ndarray, fixed: bool
-) -> tuple[float, np.ndarray]:
-    """EM for the shares, one stretch and one covariance. `points` are centred, which fixes the move."""
-    placed, whitener = centres - shares @ centres, np.eye(points.shape[1])
+def _blend(doubting: np.ndarray, believing: np.ndarray, sign: float, span: tuple[float, float]) -> np.ndarray:
+    return doubting + np.interp(sign, span, (0, 1)) * (believing - doubting)
+
+
+def _raised(shares: np.ndarray, kept: np.ndarray) -> Mix:
+    """Raise the class that falls furthest short of what it should keep, at all the others' cost."""
+    code = int((kept - shares).argmax())
+    if kept[code] < shares[code] + 0.05:
+        return Mix(shares)
+    raised = shares * (1 - kept[code]) / (1 - shares[code])
+    raised[code] = kept[code]
+    return Mix(raised, code)
+
+
+def _sphered(probe: Probe) -> tuple[np.ndarray, np.ndarray]:
+    """The pool's scores and the classes' centres, on axes that make a training class round."""
+    centres = np.array([probe.known[probe.y == code].mean(axis=0) for code in range(probe.y.max() + 1)])
+    residuals = probe.known - centres[probe.y]
+    scatter = residuals.T @ residuals
+    sphere = (np.trace(scatter) / len(residuals) + 1e-12) * np.eye(len(scatter))
+    whitener = np.linalg.inv(np.linalg.cholesky((scatter + len(scatter) * sphere) / len(residuals))).T
+    return probe.pool @ whitener, centres @ whitener
+
+
+def _fit(points: np.ndarray, centres: np.ndarray, shares: np.ndarray, free: bool) -> tuple[float, np.ndarray]:
+    """EM for a stretch, a variance and, if `free`, the shares. Centred `points` fix the move."""
+    (count, width), spread = points.shape, np.mean(points**2) + 1e-12
+    placed = centres - shares @ centres
+    variance = spread / (1 + shares @ np.mean(placed**2, axis=1))
+    placed = placed * np.sqrt(variance)
     for _ in range(_ROUNDS):
-        joint = np.log(shares) - cdist(points @ whitener, placed @ whitener, "sqeuclidean") / 2
-        likelihood = logsumexp(joint, axis=1).sum() + len(points) * np.linalg.slogdet(whitener)[1]
+        joint = np.log(shares) + (points @ placed.T - np.sum(placed**2, axis=1) / 2) / variance
+        likelihood = logsumexp(joint, axis=1).mean() - width / 2 * (spread / variance + np.log(variance))
         belongs = softmax(joint, axis=1)
-        counts, sums = belongs.sum(axis=0), belongs.T @ points
-        shares = shares if fixed else (counts + 1) / (len(points) + len(counts))
-        placed = _stretched(centres - counts @ centres / len(points), counts, sums, whitener)
-        scatter = points.T @ points - sums.T @ placed - placed.T @ sums + (placed.T * counts) @ placed
-        whitener = _whitener(scatter / len(points), roundness=0.02)
-    return likelihood, shares
-
-
-def _stretched(centres: np.ndarray, counts: np.ndarray, sums: np.ndarray, whitener: np.ndarray) -> np.ndarray:
-    """The multiple of `centres` that lies nearest the points."""
-    sphered = centres @ whitener
-    return centres * max(0, np.sum(sphered * (sums @ whitener)) / (counts @ (sphered**2).sum(axis=1) + 1e-12))
-
-
-def _whitener(covariance: np.ndarray, roundness: float) -> np.ndarray:
-    sphere = (np.trace(covariance) / len(covariance) + 1e-6) * np.eye(len(covariance))
-    return np.linalg.inv(np.linalg.cholesky((1 - roundness) * covariance + roundness * sphere)).T
+        counts = belongs.sum(axis=0)
+        shares = (counts + 1) / (count + len(counts)) if free else shares
+        placed = centres - counts @ centres / count
+        agreement, size = np.sum(placed * (belongs.T @ points)), counts @ np.sum(placed**2, axis=1)
+        stretch = max(0, agreement / (size + 1e-12))
+        placed = stretch * placed
+        variance = max(spread - stretch * agreement / points.size, 1e-6 * spread)
+    return float(likelihood), shares

@@ -5,11 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
-from evofs.spel.averaging import balancing_weights
+from evofs.core.targets import balancing_weights
 from evofs.spel.shares import match_shares
 
 _SURELY_PRESENT = 0.7
 _SURELY_ABSENT = 0.1
+# Of the training data's weight. A heavier far pool teaches more of its own mistakes than of its setting.
+_FAR_POOL_WEIGHT = 0.1
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,8 @@ class ClassByClass:
     step_size: int
     n_steps: int
     shares: np.ndarray
-    pool_weight: float
-    """The whole pool's weight in training, relative to the labelled rows'. No row counts less than 1."""
+    farness: float
+    """At 0, a pool row counts as a labelled one. At 1, the whole pool has a fixed part of the weight."""
 
     def choose(self, probabilities: np.ndarray, step: int) -> PseudoLabels:
         matched = match_shares(probabilities, self.shares)
@@ -81,7 +83,7 @@ class ClassByClass:
         return _fill_quotas(matched, matched == matched.max(axis=1, keepdims=True), quotas)
 
     def weights(self, labelled: np.ndarray, pseudo: np.ndarray) -> np.ndarray:
-        each = max(1, self.pool_weight * len(labelled) / (self.step_size * self.n_steps))
+        each = (_FAR_POOL_WEIGHT * len(labelled) / (self.step_size * self.n_steps)) ** self.farness
         return np.concatenate([balancing_weights(labelled), each * _half_balanced(pseudo)])
 
 

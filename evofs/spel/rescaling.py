@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.optimize import nnls
 
 from evofs.core.storage import State
 from evofs.selection.scaling import Scaler
+from evofs.spel.probe import probe
 from evofs.spel.views import LazyRows, Views, is_table
 
 _BATCH = 64
@@ -59,9 +61,10 @@ class Shift:
     ) -> None:
         # A detection pool is mostly background, so only the backgrounds can be compared.
         level, y = (_floor, np.zeros(len(y), int)) if y.ndim == 2 else (_mean, y)
-        table = _summary(training, level)
+        table, pool_table = _summary(training, level), _summary(pool, level)
+        self.probe = partial(probe, table, y, groups, pool_table, pool_groups)
         self._tabular, self._n_pool = is_table(pool), len(pool)
-        self._source, self._target = Scaler.fit(table), Scaler.fit(_summary(pool, level))
+        self._source, self._target = Scaler.fit(table), Scaler.fit(pool_table)
         self._usable = (self._source.span > 0) & (self._target.span > 0)
         standard = self._source.transform(table)
         self._means, self._squares = _means_by(standard, y), _means_by(standard**2, y)

@@ -57,6 +57,30 @@ def test_an_uneven_pool_is_recognised_and_costs_nothing(shift, shares):
     assert score(model, test) >= score(ensemble().fit(*train), test) - 0.01
 
 
+def blurred(count, seed, shift=0, shares=(0.25,) * 4):
+    X, y = draw(count, seed, 0, shares)
+    return X - 0.7 * CENTRES[y] + shift, y
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_blurred_far_pool_of_mostly_the_favoured_class_loses_no_accuracy(seed):
+    shares, shift = (0.7, 0.1, 0.1, 0.1), ELSEWHERE
+    train, test = draw(400, seed), blurred(4000, 20, shift, shares)
+    plain = ensemble(n_steps=0).fit(*train)
+    model = ensemble().fit(*train, unlabelled=blurred(400, 10 + seed, shift, shares)[0])
+    assert model.rescalings_
+    assert model.score(*test) >= plain.score(*test) - 0.01 > 0.6
+    assert score(model, test) >= score(plain, test) - 0.01
+
+
+def test_an_even_prior_lifts_the_doubt():
+    train, pool, test = draw(400, 0), blurred(400, 1, ELSEWHERE)[0], blurred(2000, 2, ELSEWHERE)
+    doubting = ensemble().fit(*train, unlabelled=pool)
+    told = ensemble(pool_shares=[1] * 4).fit(*train, unlabelled=pool)
+    assert (doubting.doubted_class_, told.doubted_class_) == (0, None)
+    assert score(told, test) > score(doubting, test) + 0.05 > score(ensemble().fit(*train), test) + 0.05
+
+
 class Spoiled(BaseEstimator):
     """A sound member until it is trained a third time."""
 
@@ -97,8 +121,15 @@ def test_calibration_softens_the_overconfident_and_discounts_the_useless():
     y = (rng.random((3000, 1)) > true.cumsum(axis=1)).sum(axis=1)
     cubed = true**3 / (true**3).sum(axis=1, keepdims=True)
     average = Average.fit(np.stack([cubed, rng.dirichlet(np.ones(3), 3000)]), y)
-    assert average.sharpness[0] == pytest.approx(1 / 3, abs=0.04)
-    assert average.weights[0] > 0.85
+    np.testing.assert_allclose(average.powers, [1 / 3, 0], atol=0.06)
+
+
+def test_a_lift_keeps_a_class_the_prediction_for_its_floor_and_no_more():
+    answers = np.random.default_rng(0).dirichlet([1, 1, 3], (2, 500))
+    lifted = Average(multilabel=False).lifted(answers, np.array([0.6, 0, 0.1]))
+    assert np.mean(lifted(answers).argmax(axis=1) == 0) == pytest.approx(0.6, abs=0.005)
+    np.testing.assert_array_equal(lifted.lift[1:], 1)
+    np.testing.assert_allclose(lifted(answers).sum(axis=1), 1)
 
 
 def test_shares_are_recovered_and_can_be_imposed():
@@ -115,7 +146,7 @@ def test_watched_rows_affect_nothing():
     np.testing.assert_array_equal(
         watching.predict_proba(probe), ensemble().fit(*train, unlabelled=pool).predict_proba(probe)
     )
-    np.testing.assert_allclose(watching.average_(watching.watched_["after"]), watching.predict_proba(probe))
+    np.testing.assert_allclose(watching.watched_["after"], watching.predict_proba(probe))
 
 
 class GroupSpy(GaussianNB):

@@ -16,14 +16,12 @@ SIGNIFICANCE = 0.01
 
 def summarise(ensemble: SPELClassifier, classes: list[str], judge: Judge | None, seed: int) -> State:
     """The keys of docs/spel.md that describe how self-pacing went."""
-    watched, average = ensemble.watched_, ensemble.average_
+    watched = ensemble.watched_
 
-    def score(answers: np.ndarray | None, with_intervals: bool = False) -> State | None:
-        if judge is None or answers is None:
+    def score(probabilities: np.ndarray | None, with_intervals: bool = False) -> State | None:
+        if judge is None or probabilities is None:
             return None
-        return judge.score(average(answers)) | (
-            judge.intervals(average(answers), seed) if with_intervals else {}
-        )
+        return judge.score(probabilities) | (judge.intervals(probabilities, seed) if with_intervals else {})
 
     steps = [
         {
@@ -44,16 +42,16 @@ def summarise(ensemble: SPELClassifier, classes: list[str], judge: Judge | None,
         "step_size": ensemble.step_size_,
         "kept_step": ensemble.kept_step_,
         "members": _members(ensemble, judge),
-        "mcnemar": judge
-        and _mcnemar(*(judge.is_right(average(watched[stage])) for stage in ("before", "after"))),
-        "confusion": judge and judge.confusion(average(watched["after"])),
+        "mcnemar": judge and _mcnemar(*(judge.is_right(watched[stage]) for stage in ("before", "after"))),
+        "confusion": judge and judge.confusion(watched["after"]),
     }
 
 
 def _members(ensemble: SPELClassifier, judge: Judge | None) -> list[State]:
+    weights, answers = ensemble.average_.weights(len(ensemble.members_)), ensemble.watched_by_members_
     return [
-        {"name": member.name, "weight": ensemble.average_.weights[index]}
-        | {stage: judge and judge.score(ensemble.watched_[stage][index]) for stage in ("before", "after")}
+        {"name": member.name, "weight": weights[index]}
+        | {stage: judge and judge.score(answers[stage][index]) for stage in ("before", "after")}
         for index, member in enumerate(ensemble.members_)
     ]
 
@@ -72,19 +70,22 @@ def pacing_notes(ensemble: SPELClassifier, classes: list[str]) -> list[str]:
             "match. The saved model is for data like the pool's."
         )
     if ensemble.pool_shares_ is not None:
-        notes.append(_shares_note(ensemble.pool_shares_, classes))
+        notes.append(_shares_note(ensemble.pool_shares_, classes, ensemble.doubted_class_))
     if ensemble.kept_step_ < (taken := sum(not step.undone for step in ensemble.steps_)):
         kept = f"step {ensemble.kept_step_}" if ensemble.kept_step_ else "the plain ensemble"
         notes.append(f"After {counted(taken, 'step')}, {kept} was kept: it did best on the validation part.")
     return notes
 
 
-def _shares_note(shares: np.ndarray, classes: list[str]) -> str:
-    if np.ptp(shares) < 1e-9:
+def _shares_note(shares: np.ndarray, classes: list[str], doubted: int | None) -> str:
+    if doubted is not None:
         return (
-            "The pool's classes were taken to be equally common. If one class is most of it, accuracy can "
-            "fall: give the shares with --prior FILE."
+            f"Most of the pool may be {classes[doubted]}, or its setting may only make it seem so. The data "
+            "cannot tell which, so that class keeps its predictions. If you know the mix, --prior even or "
+            "--prior FILE adapts much further."
         )
+    if np.ptp(shares) < 1e-9:
+        return "The pool's classes were taken to be equally common."
     each = (f"{name} {share:.0%}" for name, share in zip(classes, shares, strict=True))
     return f"The pool's classes were taken to be {listed(each, 12)}."
 

@@ -1,7 +1,6 @@
 """One run of `spel` from its parts onwards: views, the fit, and what the run leaves behind."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,8 +33,8 @@ from evofs.workflows.spel.tasks import (
     Detection,
     check_negatives,
     class_names,
+    given_priors,
     one_sided_classes,
-    read_priors,
 )
 from evofs.workflows.spel.views import View, Viewer
 from evofs.workflows.views import FeatureView
@@ -61,9 +60,7 @@ class Session:
         self.classes = class_names(parts.train)
         self.detects = settings.task == "detection"
         self.task = Detection(self.classes, settings) if self.detects else Classification(self.classes)
-        self.priors = (
-            None if settings.prior in (None, "pool") else read_priors(Path(str(settings.prior)), self.classes)
-        )
+        self.priors = given_priors(settings, self.classes)
         if settings.normalise:
             check_scalable(parts.train.rows["label"], parts.train.rows.get("group"))
         self.roster = Roster(parts, settings, viewer.device).fill()
@@ -180,7 +177,7 @@ class Session:
         if pool:
             tables["pseudo_labels.csv"] = pseudo_label_table(ensemble, pool.rows, self.classes)
         if test:
-            made = model.predictions(test.rows, ensemble.average_(ensemble.watched_["after"]))
+            made = model.predictions(test.rows, ensemble.watched_["after"])
             tables["predictions.csv"] = made.table
             if made.detections is not None:
                 tables["detections.txt"] = made.detections
@@ -198,14 +195,14 @@ def _size(rows: pd.DataFrame) -> State:
 
 def _scoring_notes(model: SpelModel, judge: Judge | None, settings: Settings) -> list[str]:
     if judge is None:
-        return ["There are no labelled test clips, so nothing is scored."]
+        return ["There are no labelled test clips, so nothing is scored. --test SOURCE gives some."]
     if not isinstance(judge, RecordingJudge):
         return []
     notes = ["WLRAP counts unmarked species as absent, so it may be too low."] * (
         not settings.fully_annotated
     )
     if judge.offsets.any():
-        final = model.ensemble.average_(model.ensemble.watched_["after"])
+        final = model.ensemble.watched_["after"]
         bare = replace(judge, offsets=0 * judge.offsets).score(final)["wlrap"]
         notes.append(f"Every score has the prior correction. Without it, the final WLRAP is {bare:.3f}.")
     return notes

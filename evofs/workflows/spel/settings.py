@@ -112,6 +112,10 @@ class Settings:
             return self.experiment.shares
         return BY_CLIP if self.split == "clip" else Shares()
 
+    @property
+    def prior_file(self) -> Path | None:
+        return Path(self.prior) if self.prior and self.prior not in ("even", "pool") else None
+
     def record(self) -> State:
         """The settings, with the content of the files that they name, so that a resume notices an edit."""
         sets = [spec.partition(":") for spec in self.members]
@@ -119,7 +123,7 @@ class Settings:
         return asdict(self) | {
             "recipes": [recipe.to_state() for each in recipes for recipe in each],
             "selection_digest": self.selection and _digest(Path(self.selection)),
-            "prior_digest": None if self.prior in (None, "pool") else _digest(Path(str(self.prior))),
+            "prior_digest": self.prior_file and _digest(self.prior_file),
         }
 
     def completed(self, has_target: bool) -> Self:

@@ -90,7 +90,13 @@ def check_negatives(targets: np.ndarray, classes: list[str]) -> None:
         )
 
 
-def read_priors(path: Path, classes: list[str]) -> np.ndarray:
+def given_priors(settings: Settings, classes: list[str]) -> np.ndarray | None:
+    if settings.prior == "even":
+        return np.full(len(classes), 1 / len(classes))
+    return _read_priors(settings.prior_file, classes) if settings.prior_file else None
+
+
+def _read_priors(path: Path, classes: list[str]) -> np.ndarray:
     """A JSON object that gives each class's share of the target's clips or recordings."""
     shares = read_json(path)
     for name in classes:
