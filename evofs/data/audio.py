@@ -89,7 +89,7 @@ def _opened(path: str | Path) -> Iterator[Any]:
     # FFmpeg would search many packets of a WAV for a hidden codec, which takes longer than decoding it.
     options = {"format_whitelist": _CONTAINERS, "max_probe_packets": "1"}
     try:
-        with av.open(str(Path(path).absolute()), options=options, metadata_errors="ignore") as container:
+        with av.open(str(Path(path).absolute()), options=options) as container:
             streams = [each for each in container.streams.audio if each.codec_context and each.rate]
             if not streams:
                 raise AudioError(path, _why_unreadable(Path(path)))
