@@ -12,71 +12,33 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from timed import plain
+from timed.clock import repeated, seconds
+from timed.features import library_name
 
 from evofs.acoustics.extraction import extract_features
-from evofs.acoustics.praat import Praat
-from evofs.acoustics.recipes import Recipe, load_recipes
+from evofs.acoustics.recipes import load_recipes
 from evofs.core.tasks import Runner
-from evofs.data.audio import read_audio
 from evofs.data.read import read_source
 from evofs.data.source import Source
 
 JOBS = 2
-# Padded clips all cost the same, so a few give the time of all.
-PADDED_CLIPS = 16
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def opensmile_loop(recipe: Recipe, files: list[str]) -> float:
-    import opensmile
-
-    smile = opensmile.Smile(opensmile.FeatureSet[recipe.settings["feature_set"]], "func")
-    return seconds(lambda: [smile.process_file(file) for file in files])
-
-
-def parselmouth_loop(recipe: Recipe, files: list[str]) -> float:
-    import parselmouth
-
-    praat = Praat(recipe.rate, **recipe.settings)
-    return seconds(lambda: [praat(parselmouth.Sound(file).values[0]) for file in files])
-
-
-def padded_whisper_loop(recipe: Recipe, files: list[str]) -> float:
-    import torch
-    from transformers import AutoFeatureExtractor, AutoModel
-
-    torch.set_num_threads(JOBS)
-    prepare = AutoFeatureExtractor.from_pretrained(recipe.settings["model"])
-    encoder = AutoModel.from_pretrained(recipe.settings["model"]).get_encoder()
-
-    @torch.inference_mode()
-    def embed(file: str) -> object:
-        inputs = prepare(read_audio(file, recipe.rate), sampling_rate=recipe.rate, return_tensors="pt")
-        return [layer.mean(1) for layer in encoder(**inputs, output_hidden_states=True).hidden_states]
-
-    embed(files[0])
-    return seconds(lambda: [embed(file) for file in files[:PADDED_CLIPS]]) * len(files) / PADDED_CLIPS
 
 
 def speed(name: str) -> None:
-    """evofs's time includes starting its workers and loading its libraries. The loop's does not."""
-    berlin, recipes = read_source(Source(db="berlin")), load_recipes(name)
-    loops = {"opensmile": opensmile_loop, "praat": parselmouth_loop, "encoder": padded_whisper_loop}
+    """evofs's time includes starting its processes and loading their libraries. The loop's does not."""
+    berlin, [recipe] = read_source(Source(db="berlin")), load_recipes(name)
     with TemporaryDirectory() as cache:
         os.environ["EVOFS_CACHE"] = cache
-        first, again = (seconds(lambda: extract_features(berlin, recipes, Runner(JOBS))) for _ in range(2))
-    loop = loops[recipes[0].kind](recipes[0], list(berlin.rows["file"]))
+        first, again = (seconds(lambda: extract_features(berlin, [recipe], Runner(JOBS))) for _ in range(2))
+    files, measure = list(berlin.rows["file"]), plain.measurer(recipe.kind, library_name(recipe))
+    most = plain.ENCODED_CLIPS if recipe.kind == "encoder" else len(files)
+    loop = seconds(lambda: repeated(lambda number: measure(files[number]), len(files), most))
     print(
         f"{name}: plain loop {loop:.1f} s; evofs {first:.1f} s ({loop / first:.2f}×); "
         f"cached {again:.2f} s ({first / again:.0f}× the first)",

@@ -12,7 +12,6 @@ import argparse
 import json
 import multiprocessing
 import resource
-import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -20,9 +19,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.feature_selection import RFE
-from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
+from timed.clock import seconds
+from timed.plain import rfe
 
 from evofs import MCGPSelector
 from evofs.core.splits import grouped_folds
@@ -32,12 +31,6 @@ SHAPES = [(535, 6373), (5350, 6373), (500, 60_000), (100_000, 500)]
 Examples = tuple[np.ndarray, np.ndarray, np.ndarray | None]
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
 def time_evofs(examples: Examples, budget: int, n_jobs: int = 1) -> float:
     """The mean over three seeds, since a search may stop early."""
     selectors = [MCGPSelector(budget, random_state=seed, n_jobs=n_jobs) for seed in range(3)]
@@ -45,8 +38,7 @@ def time_evofs(examples: Examples, budget: int, n_jobs: int = 1) -> float:
 
 
 def time_rfe(examples: Examples, budget: int) -> float:
-    rfe = RFE(LogisticRegression(C=0.3, max_iter=200), n_features_to_select=budget, step=0.03)
-    return seconds(lambda: rfe.fit(*examples[:2]))
+    return seconds(lambda: rfe(budget).fit(*examples[:2]))
 
 
 def time_genetic(examples: Examples, budget: int) -> float:

@@ -1,0 +1,1 @@
+"""The rows of time_everything.py, and what the other timing scripts share with it."""
