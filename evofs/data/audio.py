@@ -47,8 +47,8 @@ def read_audio(
 def audio_info(path: str | Path) -> tuple[int, float]:
     """Return a recording's sample rate and its length in seconds, from the header where that has it."""
     with _opened(path) as stream:
-        seconds = _stated_seconds(stream) or sum(map(len, _decoded(stream, 0, inf))) / stream.rate
-        return stream.rate, seconds
+        rate = _rate(stream)
+        return rate, _stated_seconds(stream) or sum(map(len, _decoded(stream, 0, inf))) / rate
 
 
 @contextmanager
@@ -60,7 +60,7 @@ def open_audio(
     end = inf if end is None or isnan(end) else end
     with _opened(path) as stream:
         _check_length(path, min(end, _stated_seconds(stream)) - start)
-        yield stream.rate, _checked(path, _decoded(stream, start, end), stream.rate, start)
+        yield _rate(stream), _checked(path, _decoded(stream, start, end), _rate(stream), start)
 
 
 def as_mono(samples: np.ndarray) -> np.ndarray:
@@ -90,7 +90,7 @@ def _opened(path: str | Path) -> Iterator[Any]:
     options = {"format_whitelist": _CONTAINERS, "max_probe_packets": "1"}
     try:
         with av.open(str(Path(path).absolute()), options=options) as container:
-            streams = [each for each in container.streams.audio if each.codec_context and each.rate]
+            streams = [each for each in container.streams.audio if _rate(each)]
             if not streams:
                 raise AudioError(path, _why_unreadable(Path(path)))
             yield streams[0]
@@ -111,6 +111,10 @@ def _why_unreadable(path: Path) -> str:
     return "not audio, or damaged" if head else "empty"
 
 
+def _rate(stream: Any) -> int:
+    return stream.codec_context.rate if stream.codec_context else 0
+
+
 def _stated_seconds(stream: Any) -> float:
     if stream.duration:
         return float(stream.duration * stream.time_base)
@@ -125,7 +129,7 @@ def _check_length(path: str | Path, seconds: float) -> None:
 
 
 def _decoded(stream: Any, start: float, end: float) -> Iterator[np.ndarray]:
-    first, last = round(start * stream.rate), end if end == inf else round(end * stream.rate)
+    first, last = round(start * _rate(stream)), end if end == inf else round(end * _rate(stream))
     position, frames = _frames_from(stream, start)
     for block in _blocks(frames):
         wanted = block[max(first - position, 0) : int(max(min(last - position, len(block)), 0))]
@@ -151,7 +155,7 @@ def _frames_from(stream: Any, start: float) -> tuple[int, Iterator[Any]]:
     landed = next(islice(frames, 2, None), None)
     if landed is None:
         return 0, iter(())
-    return round((landed.pts - opening.pts) * stream.time_base * stream.rate), chain([landed], frames)
+    return round((landed.pts - opening.pts) * stream.time_base * _rate(stream)), chain([landed], frames)
 
 
 def _blocks(frames: Iterator[Any]) -> Iterator[np.ndarray]:
