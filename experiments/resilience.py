@@ -13,8 +13,8 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,6 +22,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import psutil
+from loopback import loopback_cluster
 
 from evofs.core.storage import plain, read_state
 from evofs.core.tasks import Runner
@@ -130,22 +131,6 @@ def write_small_manifest() -> None:
     clips = sorted((Path(os.environ["EVOFS_DATA"]) / "berlin/wav").glob("*[WTN]a.wav"))
     rows = [{"file": clip, "label": clip.name[5], "group": clip.name[:2]} for clip in clips]
     pd.DataFrame(rows).to_csv("clips.csv", index=False)
-
-
-@contextmanager
-def loopback_cluster(n_workers: int) -> Iterator[Any]:
-    from distributed import LocalCluster
-
-    with LocalCluster(
-        n_workers=n_workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=50,
-    ) as cluster:
-        yield cluster
 
 
 def dead_worker() -> None:

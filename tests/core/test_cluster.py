@@ -2,9 +2,11 @@
 
 import gc
 import os
+import runpy
 import signal
 import socket
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,22 +15,15 @@ from evofs.core import cluster
 from evofs.core.errors import EvofsError
 from evofs.core.tasks import Runner
 
-distributed = pytest.importorskip("distributed")
+pytest.importorskip("distributed")
 
 TASKS = {str(number): number for number in range(8)}
 
 
 @pytest.fixture(scope="module")
 def local_cluster():
-    with distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=2,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        silence_logs=50,
-    ) as started:
+    script = runpy.run_path(str(Path(__file__).parents[2] / "experiments" / "loopback.py"))
+    with script["loopback_cluster"](2, threads_per_worker=2) as started:
         yield started
         gc.collect()  # closes the runners' connections while the scheduler can still answer
 
