@@ -16,8 +16,7 @@ from evofs.core.storage import State
 from evofs.core.tasks import Runner
 
 _LARGEST_BATCH = 8
-# Each holds a copy of the encoder.
-_MOST_ENCODER_JOBS = 8
+_FEW_JOBS = 8
 
 Pending = list[tuple[Clip, str | None]]
 Measured = Generator[tuple[Clip, Measurement], None, None]
@@ -64,7 +63,7 @@ def _spread(pending: Pending, order: _Order, runner: Runner) -> Measured:
     stage, done = "Checking audio" if recipe == CHECK_ONLY else f"Extracting {recipe.name}", 0
     runner.progress(stage, done, len(pending))
     spreader = replace(runner, jobs=_jobs(runner.jobs, recipe, len(pending)))
-    with closing(spreader.stream(_measure_batch, tasks, order)) as finished:
+    with closing(spreader.stream(_measure_batch, tasks, order, waiting=True)) as finished:
         for name, result in finished:
             for (clip, _), state in zip(tasks[name], result["measured"], strict=True):
                 yield clip, Measurement(**state)
@@ -73,9 +72,8 @@ def _spread(pending: Pending, order: _Order, runner: Runner) -> Measured:
 
 
 def _jobs(jobs: int, recipe: Recipe, n_clips: int) -> int:
-    """A worker takes as long to start as some dozens of clips take to measure."""
-    most = -(-n_clips // 16)
-    return min(jobs, most, _MOST_ENCODER_JOBS if recipe.kind == "encoder" else most)
+    """Each job holds a copy of an encoder, and takes as long to start as dozens of short clips to measure."""
+    return min(jobs, _FEW_JOBS if recipe.kind == "encoder" else max(_FEW_JOBS, n_clips // 16))
 
 
 def _measure_batch(order: _Order, batch: Pending) -> State:

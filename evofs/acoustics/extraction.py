@@ -66,7 +66,7 @@ def _measuring_notes(recipe: Recipe, measured: list[Measurement]) -> list[str]:
     notes = []
     if long := sum(each.seconds > PIECE_SECONDS for each in measured):
         notes.append(
-            f"For {counted(long, 'long clip')}, {recipe.name} averages over pieces of {PIECE_SECONDS} s."
+            f"For {counted(long, 'long clip')}, {recipe.name} was measured in pieces of {PIECE_SECONDS} s."
         )
     if muffled := sum(each.kept < 0.5 for each in measured):
         cure = (

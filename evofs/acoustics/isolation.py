@@ -10,7 +10,7 @@ import pickle
 import signal
 import subprocess
 import sys
-import threading
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -18,8 +18,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evofs.acoustics.measure import Clip, Loaded, Measurement, measure_clip
+from evofs.acoustics.measure import Clip, Loaded, Measurement, Measurer, measure_clip
 from evofs.acoustics.recipes import Recipe
+from evofs.core.collector import spare_the_collector
 from evofs.core.errors import EvofsError
 
 # For one piece of audio.
@@ -28,7 +29,8 @@ _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM
 # torch would keep a compiled convolution for each length of clip: 250 MB that saves no time.
 _NO_KERNEL_CACHE = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "0", "LRU_CACHE_CAPACITY": "1"}
 _COMMAND = [sys.executable, "-P", "-c", "from evofs.acoustics.isolation import serve; serve()"]
-_own = threading.local()
+# By process id: a forked process that used its parent's pipes could read the answer about another clip.
+_idle: defaultdict[int, list[subprocess.Popen]] = defaultdict(list)
 
 
 class Job(NamedTuple):
@@ -55,17 +57,23 @@ def measure_isolated(job: Job, clip: Clip) -> Measurement:
 
 
 def _ask(request: tuple) -> Any:
-    """Return the child's answer, or None if it dies twice. Once may be an idle exit or a suspension."""
-    for _ in range(2):
-        # A forked process that used its parent's pipes could read the answer about another clip.
-        if not getattr(_own, "child", None) or _own.pid != os.getpid():
-            _own.child, _own.pid = _start(), os.getpid()
+    """A child's answer, or None if a new one dies too. One death may be an idle exit or a suspension."""
+    for obtain in (_idle_or_new, _start):
+        child = obtain()
         with suppress(EOFError, OSError, pickle.UnpicklingError):
-            answer = _exchange(_own.child, request)
+            answer = _exchange(child, request)
+            _idle[os.getpid()].append(child)
             if isinstance(answer, EvofsError):
                 raise answer
             return answer
     return None
+
+
+def _idle_or_new() -> subprocess.Popen:
+    try:
+        return _idle[os.getpid()].pop()
+    except IndexError:
+        return _start()
 
 
 def _start() -> subprocess.Popen:
@@ -79,7 +87,6 @@ def _exchange(child: Any, request: tuple) -> Any:
         child.stdin.flush()
         return pickle.load(child.stdout)
     except BaseException:
-        _own.child = None
         child.kill()
         child.communicate()
         raise
@@ -88,6 +95,7 @@ def _exchange(child: Any, request: tuple) -> Any:
 def serve() -> None:
     """Answer requests until the parent closes the pipe."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    spare_the_collector()
     answers = os.dup(1)
     # Whatever a library prints must stay out of the answers.
     os.dup2(2, 1)
@@ -103,19 +111,30 @@ def serve() -> None:
             allow(job.idle_seconds)
 
 
-def _answer(loaded: Loaded, allow: Callable, job: Job, clip: Clip | None) -> Any:
-    def measure(piece: np.ndarray) -> np.ndarray:
-        faulthandler.cancel_dump_traceback_later()  # A model's download may take longer than a hang.
-        # Loaded only now, since the unusable clips of a cached corpus need no encoder.
-        measurer = loaded.measurer(job.key, job.recipe, job.device)
-        allow(_PATIENCE_SECONDS)
-        return measurer(piece)
+class _Watched(NamedTuple):
+    """A measurer under the watchdog, loaded late: a cached corpus's unusable clips need no encoder."""
 
+    load: Callable[[], Measurer]
+    allow: Callable[[float], None]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.load().columns
+
+    def __call__(self, signal: np.ndarray) -> np.ndarray:
+        faulthandler.cancel_dump_traceback_later()  # A model's download may take longer than a hang.
+        measurer = self.load()
+        self.allow(_PATIENCE_SECONDS)
+        return measurer(signal)
+
+
+def _answer(loaded: Loaded, allow: Callable, job: Job, clip: Clip | None) -> Any:
+    measurer = _Watched(partial(loaded.measurer, job.key, job.recipe, job.device), allow)
     try:
         if clip is None:
-            return loaded.measurer(job.key, job.recipe, job.device).columns
+            return measurer.columns
         allow(_PATIENCE_SECONDS)
-        return measure_clip(clip, measure, job.recipe.rate)
+        return measure_clip(clip, measurer, job.recipe.rate)
     except EvofsError as error:
         return error
     except Exception as error:  # Praat, openSMILE and torch each have their own.

@@ -1,12 +1,13 @@
 """One clip to one row of values, in bounded memory."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from evofs.acoustics import pieces
 from evofs.acoustics.encoder import Encoder
 from evofs.acoustics.praat import Praat
 from evofs.acoustics.recipes import Recipe
@@ -83,7 +84,7 @@ def measurer_for(recipe: Recipe, device: str | None) -> Measurer:
     return Praat(recipe.rate, **recipe.settings) if recipe.kind == "praat" else _NoFeatures()
 
 
-def measure_clip(clip: Clip, measurer: Callable[[np.ndarray], np.ndarray], rate: int) -> Measurement:
+def measure_clip(clip: Clip, measurer: Measurer, rate: int) -> Measurement:
     try:
         with open_audio(*clip) as (native_rate, blocks):
             measured = measure_blocks(blocks, native_rate, measurer, rate or native_rate)
@@ -96,12 +97,12 @@ def measure_clip(clip: Clip, measurer: Callable[[np.ndarray], np.ndarray], rate:
 
 
 def measure_blocks(
-    blocks: Iterable[np.ndarray], native_rate: int, measurer: Callable[[np.ndarray], np.ndarray], rate: int
+    blocks: Iterable[np.ndarray], native_rate: int, measurer: Measurer, rate: int
 ) -> Measurement:
-    """Measure each piece that has sound, and average the pieces by their lengths."""
+    """Measure each piece that has sound, and join the pieces' values."""
     heard = _Tally()
     rows, lengths, energy = [], [], 0.0
-    for piece in _pieces(resampled(map(heard.add, blocks), native_rate, rate), PIECE_SECONDS * rate):
+    for piece in pieces.cut(resampled(map(heard.add, blocks), native_rate, rate), PIECE_SECONDS * rate):
         if len(piece) >= _SHORTEST_SECONDS * rate and np.ptp(piece) > _SILENCE:
             rows.append(measurer(piece))
             lengths.append(len(piece))
@@ -109,7 +110,7 @@ def measure_blocks(
     seconds = heard.length / native_rate
     if not rows:
         return Measurement(problem="shorter than 60 ms" if seconds < _SHORTEST_SECONDS else "silent")
-    values = np.ma.filled(np.ma.average(np.ma.masked_invalid(rows).astype(float), 0, lengths), np.nan)
+    values = pieces.join(rows, lengths, measurer.columns)
     kept = energy / (heard.energy / native_rate)
     return Measurement(values.astype(np.float32), heard.content.hexdigest()[:32], seconds, kept)
 
@@ -126,16 +127,3 @@ class _Tally:
         self.energy += float(clipped @ clipped)
         self.content.update(np.rint(clipped * 32767).astype("<i2").tobytes())
         return block
-
-
-def _pieces(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
-    held, length = [], 0
-    for block in blocks:
-        held.append(block)
-        length += len(block)
-        while length >= size:
-            joined = np.concatenate(held)
-            yield joined[:size]
-            held, length = [joined[size:]], length - size
-    if length:
-        yield np.concatenate(held)

@@ -3,11 +3,13 @@
 import re
 import tomllib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from evofs.acoustics.praat import Praat
 from evofs.core.errors import EvofsError, require, unknown
 from evofs.core.storage import State
 
@@ -58,6 +60,20 @@ def load_recipes(names: str) -> list[Recipe]:
         else recipe
         for recipe in recipes
     ]
+
+
+def needed_recipes(recipes: Sequence[Recipe], columns: Sequence[str] | None) -> list[Recipe]:
+    """The recipes that own a column. Only one of Praat's and one of openSMILE's can lack a prefix."""
+    if columns is None:
+        return list(recipes)
+    prefixes = tuple(recipe.prefix for recipe in recipes if recipe.prefix)
+
+    def owns(recipe: Recipe, name: str) -> bool:
+        if recipe.prefix or name.startswith(prefixes):
+            return bool(recipe.prefix) and name.startswith(recipe.prefix)
+        return (name in Praat.columns) == (recipe.kind == "praat")
+
+    return [recipe for recipe in recipes if any(owns(recipe, name) for name in columns)]
 
 
 def _load(part: str) -> Recipe:

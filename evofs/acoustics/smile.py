@@ -12,12 +12,14 @@ from evofs.core.errors import require, unknown
 # openSMILE writes 0 for these when a clip has no voiced frame.
 _NEED_VOICE = ("F0*", "jitter*", "shimmer*", "HNR*", "logHNR*", "logRelF0*", "F[123]*", "*[!U]V_sma3nz*")
 _MEAN_PITCH = ("F0semitoneFrom27.5Hz_sma3nz_amean", "F0final_sma_amean", "F0_sma_amean")
+# An engine keeps every clip's callback, and the values with it.
+_CLIPS_PER_ENGINE = 100
 
 
 class Smile:
-    """Keeps one engine for all clips, for which the package has no public way.
+    """Drives openSMILE's own binding, so that one engine serves many clips.
 
-    Its own calls build an engine for each clip, and take from a tenth to a half longer.
+    `opensmile.Smile` builds an engine for each clip, and takes from a tenth to a half longer.
     """
 
     def __init__(self, rate: int, feature_set: str) -> None:
@@ -27,8 +29,16 @@ class Smile:
         with warnings.catch_warnings(action="ignore"):
             smile = opensmile.Smile(opensmile.FeatureSet[feature_set], "func")
         self._names, self._rate = opensmile.config, rate
-        source = str(Path(smile.default_config_root, self._names.EXTERNAL_INPUT_CONFIG))
-        self._engine = smile._smile(smile._options() | {"source": source, "sampleRate": rate, "nBits": 16})
+        includes = {
+            "source": self._names.EXTERNAL_INPUT_CONFIG,
+            "sink": self._names.EXTERNAL_OUTPUT_SINGLE_CONFIG,
+            "bufferModeRbConf": "shared/BufferModeRb.conf.inc",
+            "frameModeFunctionalsConf": "shared/FrameModeFunctionals.conf.inc",
+        }
+        options = {name: Path(smile.default_config_root, file) for name, file in includes.items()}
+        self._setup = smile.config_path, options | {"sinkLevel": "func", "sampleRate": rate, "nBits": 16}
+        self._engine, self._n_clips = require("opensmile.core.lib", "audio").OpenSMILE(), 0
+        self._engine.initialize(*self._setup)
         weakref.finalize(self, self._engine.free)
         self.columns = tuple(smile.feature_names)
         self._pitch = np.isin(self.columns, _MEAN_PITCH)
@@ -52,7 +62,13 @@ class Smile:
             engine.external_audio_source_set_eoi(source)
             engine.run()
         finally:
-            engine.reset()
-            # The engine would keep every clip's callback, and the values with it.
-            engine._callbacks.clear()
+            self._reset()
         return rows[-1]
+
+    def _reset(self) -> None:
+        self._n_clips += 1
+        if self._n_clips % _CLIPS_PER_ENGINE:
+            self._engine.reset()
+        else:
+            self._engine.free()
+            self._engine.initialize(*self._setup)

@@ -11,7 +11,7 @@ from typing import Any
 from evofs.core.cluster import Cluster
 from evofs.core.errors import EvofsError
 from evofs.core.storage import State, as_stored, read_state, write_state
-from evofs.core.workers import Finished, Task, in_processes, in_this_process
+from evofs.core.workers import Finished, Task, in_processes, in_this_process, in_threads
 
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, its finished steps and its total."""
@@ -55,13 +55,18 @@ class Runner:
         state = self._recall(name)
         return self._keep(name, compute()) if state is None else state
 
-    def stream(self, function: Task, tasks: Mapping[str, Any], shared: Any) -> Finished:
-        """Yield results as they finish, with no checkpoints and no report of progress."""
+    def stream(
+        self, function: Task, tasks: Mapping[str, Any], shared: Any, waiting: bool = False
+    ) -> Finished:
+        """Yield results as they finish, with no checkpoints and no report of progress.
+
+        Tasks that are only `waiting` for a process of their own need no worker process on this machine.
+        """
         if self.scheduler and tasks:
             return self._cluster.run(function, tasks, shared)
         if self.jobs == 1 or len(tasks) <= 1:
             return in_this_process(function, tasks, shared)
-        return in_processes(self.jobs, function, tasks, shared)
+        return (in_threads if waiting else in_processes)(self.jobs, function, tasks, shared)
 
     @cached_property
     def _cluster(self) -> Cluster:

@@ -38,12 +38,24 @@ def in_processes(jobs: int, function: Task, tasks: Mapping[str, Any], shared: An
         pool = Parallel(jobs, return_as="generator_unordered", batch_size=1, mmap_mode="c")
         finished = pool(delayed(_run_named)(name, function, shared, task) for name, task in tasks.items())
     try:
-        for result in finished:  # noqa: UP028  (`yield from` would close it outside the filter below)
-            yield result
+        yield from _until_closed(finished)
     except BrokenProcessPool as error:
         raise EvofsError(
             "A worker process died, most often for lack of memory. Try again with fewer --jobs."
         ) from error
+
+
+def in_threads(jobs: int, function: Task, tasks: Mapping[str, Any], shared: Any) -> Finished:
+    """For tasks that only wait. Unlike the standard library's threads, joblib's do not delay an exit."""
+    pool = Parallel(jobs, backend="threading", return_as="generator_unordered")
+    run = delayed(lambda name: (name, function(shared, tasks[name])))
+    yield from _until_closed(pool(map(run, tasks)))
+
+
+def _until_closed(finished: Finished) -> Finished:
+    try:
+        for result in finished:  # noqa: UP028  (`yield from` would close it outside the filter below)
+            yield result
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib warns of the tasks that an error cancels
             finished.close()

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evofs.acoustics.extraction import extract_features
-from evofs.acoustics.praat import Praat
-from evofs.acoustics.recipes import Recipe, load_recipes
+from evofs.acoustics.recipes import Recipe, load_recipes, needed_recipes
 from evofs.core.errors import EvofsError
 from evofs.core.spreadsheet import check_destination, write_table
 from evofs.core.tasks import Runner
@@ -45,7 +44,7 @@ def load_table(
         if recipes and columns is None:
             raise EvofsError(f"{source} is a table of features and lists no audio. Leave out --features.")
         recorded = _recorded_recipes(dataset)
-        _refuse_other_recipes(_needed(recipes, columns), recorded, source)
+        _refuse_other_recipes(needed_recipes(recipes, columns), recorded, source)
         return dataset, recipes or recorded
     if not recipes and columns is not None:
         raise EvofsError(
@@ -56,7 +55,7 @@ def load_table(
         dataset = dataset.noting(
             f"Measured the audio with {recipes[0].name}. --features chooses another set."
         )
-    dataset = extract_features(_without_absences(dataset), _needed(recipes, columns), runner, device)
+    dataset = extract_features(_without_absences(dataset), needed_recipes(recipes, columns), runner, device)
     if columns is not None and dataset.features is not None:
         dataset = replace(dataset, features=encode_as(dataset.features, ".", columns))
     return dataset, recipes
@@ -123,20 +122,3 @@ def _without_absences(dataset: Dataset) -> Dataset:
     absent = ~dataset.rows["present"] & dataset.rows["label"].notna()
     note = f"Left out {counted(absent.sum(), 'segment')} where the label is confirmed absent."
     return dataset.take(~absent).noting(note) if absent.any() else dataset
-
-
-def _needed(recipes: list[Recipe], columns: Sequence[str] | None) -> list[Recipe]:
-    """The recipes that own a column. Only one of Praat's and one of openSMILE's can lack a prefix."""
-    if columns is None:
-        return recipes
-    prefixes = tuple(recipe.prefix for recipe in recipes if recipe.prefix)
-    kinds = {
-        "praat" if name in Praat.columns else "opensmile" for name in columns if not name.startswith(prefixes)
-    }
-    return [
-        recipe
-        for recipe in recipes
-        if (
-            any(name.startswith(recipe.prefix) for name in columns) if recipe.prefix else recipe.kind in kinds
-        )
-    ]

@@ -1,6 +1,7 @@
 import av
 import numpy as np
 import pytest
+import soundfile
 
 
 @pytest.fixture(scope="session")
@@ -21,6 +22,9 @@ def write_audio():
         samples = np.atleast_2d(samples).astype(np.float32)
         layout = "mono" if len(samples) == 1 else "stereo"
         path.parent.mkdir(parents=True, exist_ok=True)
+        if codec == "libmp3lame":  # PyAV's MP3 files misstate the encoder's delay.
+            soundfile.write(path, samples.T, rate)
+            return str(path)
         with av.open(str(path), "w") as container:
             if title:
                 container.metadata["title"] = title

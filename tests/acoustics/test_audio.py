@@ -40,6 +40,9 @@ def peak(piece):
     return np.array([piece.max()])
 
 
+peak.columns = ("peak",)
+
+
 @pytest.mark.parametrize(("name", "codec", "tolerance"), CODECS)
 def test_every_format_gives_the_signal_and_its_segments(tmp_path, write_audio, name, codec, tolerance):
     signal = sweep(6)

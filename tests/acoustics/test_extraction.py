@@ -2,7 +2,7 @@ import multiprocessing
 import shutil
 import subprocess
 import sys
-import threading
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -112,6 +112,14 @@ def test_an_interruption_loses_nothing_finished(folder, measured):
     assert len(praat_table(folder)) == len(measured) == len(PITCHES)
 
 
+def test_two_jobs_are_two_measuring_processes_and_no_other(folder, monkeypatch):
+    monkeypatch.setattr(isolation, "_idle", defaultdict(list))
+    before = set(psutil.Process().children())
+    extract_features(listing(*sorted((folder / "low").iterdir())[:2]), PRAAT, Runner(jobs=2))
+    started = set(psutil.Process().children()) - before
+    assert [child.cmdline() for child in started] == [isolation._COMMAND] * 2
+
+
 def test_progress_counts_clips(tmp_path, write_audio, voice):
     heard, files = [], [write_audio(tmp_path / f"{n}.wav", voice(100 + n, 0.1)) for n in range(33)]
     extract_features(listing(*files), [], Runner(progress=lambda _, *step: heard.append(step)))
@@ -147,7 +155,7 @@ def test_a_cache_that_cannot_be_written(folder, cache):
 
 
 def use_child(monkeypatch, code):
-    monkeypatch.setattr(isolation, "_own", threading.local())
+    monkeypatch.setattr(isolation, "_idle", defaultdict(list))
     monkeypatch.setattr(isolation, "_COMMAND", [*isolation._COMMAND[:-1], code])
 
 

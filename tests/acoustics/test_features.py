@@ -2,7 +2,7 @@ import numpy as np
 import opensmile
 import pytest
 
-from evofs.acoustics import measure
+from evofs.acoustics import measure, smile
 from evofs.acoustics.measure import measurer_for
 from evofs.acoustics.recipes import Recipe, built_in, load_recipes
 from evofs.acoustics.signals import signal_features
@@ -34,13 +34,32 @@ def test_praat_finds_what_was_put_in(voice):
         ("emobase", "emobase", 988),
     ],
 )
-def test_opensmile_values_equal_the_package(voice, name, theirs, width):
+def test_opensmile_values_equal_the_package(voice, monkeypatch, name, theirs, width):
     expected = opensmile.Smile(opensmile.FeatureSet[theirs], "func").process_signal(voice(), 16000).iloc[0]
-    smile = measurer_for(load_recipes(name)[0], None)
-    # An earlier clip must leave no trace in the engine.
-    smile(voice(pitch=220, seconds=0.3))
-    assert len(smile.columns) == width
-    assert dict(zip(smile.columns, smile(voice()), strict=True)) == expected.to_dict()
+    monkeypatch.setattr(smile, "_CLIPS_PER_ENGINE", 2)
+    ours = measurer_for(load_recipes(name)[0], None)
+    # An earlier clip must leave no trace, in the same engine or in the next.
+    ours(voice(pitch=220, seconds=0.3))
+    assert len(ours.columns) == width
+    for _ in range(2):
+        assert dict(zip(ours.columns, ours(voice()), strict=True)) == expected.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("name", "columns"),
+    [
+        ("praat45", "pitch_(mean|min|max|range|std)"),
+        ("is09", "pcm_RMSenergy_sma_(amean|max|stddev)$"),
+        ("egemaps", "F0semitone.*_(amean|stddevNorm)$"),
+    ],
+)
+def test_a_clip_in_pieces_has_the_extremes_and_deviations_of_the_whole(monkeypatch, name, columns):
+    glide = np.cumsum(np.linspace(110, 260, 48000)) / 16000
+    signal = np.linspace(0.05, 0.4, 48000) * sum(np.sin(2 * np.pi * k * glide) / k for k in range(1, 9))
+    whole = signal_features(signal, 16000, name).filter(regex=columns)
+    monkeypatch.setattr(measure, "PIECE_SECONDS", 1)
+    assert len(whole) > 1
+    np.testing.assert_allclose(signal_features(signal, 16000, name)[whole.index], whole, rtol=0.06)
 
 
 @pytest.mark.parametrize(
