@@ -18,7 +18,7 @@ from evofs.core.targets import encode_targets
 from evofs.core.tasks import Runner
 from evofs.spel.averaging import Average
 from evofs.spel.holdout import hold_out
-from evofs.spel.learners import load_learner, save_learner
+from evofs.spel.learners import columns_read, load_learner, save_learner
 from evofs.spel.loop import Course
 from evofs.spel.members import Labelled, Member, ask, enlist, placed
 from evofs.spel.presets import Paced, as_published, safely
@@ -109,6 +109,12 @@ class SPELClassifier(ClassifierMixin, BaseEstimator):
         if self.average_.multilabel:
             return (probabilities >= 0.5).astype(int)
         return self.classes_[probabilities.argmax(axis=1)]
+
+    def used_columns(self, view: str) -> list[Any]:
+        """The columns of a data frame that some member reads. The values of the others do not matter."""
+        columns = np.array(self.columns_[view], dtype=object)
+        used = [columns_read(each.learner, len(columns)) for each in self.members_ if each.view == view]
+        return columns[np.any(used, axis=0)].tolist()
 
     def to_state(self) -> State:
         """What prediction needs. The record of the steps is left out."""

@@ -48,6 +48,13 @@ def class_probabilities(learner: Any, X: Any, n_classes: int) -> np.ndarray:
     return probabilities
 
 
+def columns_read(learner: Any, n_columns: int) -> np.ndarray:
+    """A mask. Only evolved networks are known to leave any out."""
+    if kind_of(learner) == "per-class":
+        return np.any([columns_read(each, n_columns) for each in learner.learners_], axis=0)
+    return learner.get_support() if kind_of(learner) == "mcgp" else np.ones(n_columns, bool)
+
+
 def kind_of(learner: Any) -> str | None:
     """The name under which evofs saves this learner, or None for anyone else's."""
     if isinstance(learner, Trained):

@@ -6,6 +6,7 @@ import pytest
 
 from evofs import EvofsError
 from evofs.core.cache import cache_folder
+from evofs.data.dataset import Dataset
 from evofs.data.source import Source
 from evofs.nets import architectures, classifier, store
 from evofs.workflows.model import load_model
@@ -36,6 +37,29 @@ def test_evolved_and_deep_members_run_on_a_folder_and_predict_from_files(write_t
     again = predict(tmp_path / "run", Source(tmp_path / "clips")).table.set_index("file").loc[held_out.index]
     np.testing.assert_allclose(again["p_low"], held_out["p_low"], atol=1e-5)
     assert not list(abandoned.parent.iterdir())
+
+
+def test_predicting_computes_no_feature_set_that_the_members_leave_unread(write_tones, tmp_path, monkeypatch):
+    computed = []
+
+    def extract(dataset, recipes, runner, device):
+        """Only eGeMAPS tells the classes apart."""
+        computed.append([recipe.name for recipe in recipes])
+        low = dataset.rows["file"].str.contains("/low/") + np.linspace(0, 0.1, len(dataset.rows))
+        sets = {
+            "egemaps": {"loudness_sma3_amean": low},
+            "whisper-tiny": {"whisper-tiny.layer0_mean_0": 0 * low},
+        }
+        return Dataset(dataset.rows, pd.concat([pd.DataFrame(sets[name]) for name in computed[-1]], axis=1))
+
+    monkeypatch.setattr(spel_views, "extract_features", extract)
+    rng = np.random.default_rng(0)
+    for number in range(40):
+        write_tones(tmp_path / "clips" / CLASSES[number % 2] / f"{number}.wav", 0.2, [], rng)
+    spel(tmp_path / "clips", members=["mcgp:egemaps+whisper-tiny"], steps=0, out=tmp_path / "run")
+    table = predict(tmp_path / "run", Source(tmp_path / "clips")).table
+    assert (computed[0], computed[-1]) == (["egemaps", "whisper-tiny"], ["egemaps"])
+    assert (table["prediction"] == "low").tolist() == table["file"].str.contains("low/").tolist()
 
 
 @pytest.fixture(scope="module")

@@ -13,6 +13,7 @@ from evofs.data.dataset import Dataset
 from evofs.data.source import Source
 from evofs.spel.classifier import SPELClassifier
 from evofs.spel.detection import correct_priors
+from evofs.spel.views import is_table
 from evofs.workflows.extract import load_table
 from evofs.workflows.predictions import Predictions, prediction_table
 from evofs.workflows.spel.sources import read_rows
@@ -40,9 +41,12 @@ class SpelModel:
     def predict(self, source: Source, runner: Runner, device: str | None = None) -> Predictions:
         dataset = self._read(source, runner, device)
         with viewing(runner, device) as viewer:
-            probabilities = self.ensemble.predict_proba(
-                viewer.views(self.views, dataset, "new"), device, runner
-            )
+            views = {
+                # Columns that no member reads were not computed, and stand in as missing.
+                name: view.reindex(columns=self.ensemble.columns_[name]) if is_table(view) else view
+                for name, view in viewer.views(self.views, dataset, "new").items()
+            }
+            probabilities = self.ensemble.predict_proba(views, device, runner)
         made = self.predictions(dataset.rows, probabilities)
         return replace(made, notes=[*dataset.notes, *viewer.notes()], skipped=dataset.skipped)
 

@@ -74,7 +74,7 @@ class Session:
         test = self._inputs(self.parts.test, "test") or pool
         ensemble = self._fit(train, validation, pool, test, runner)
         model = SpelModel(
-            ensemble, self.classes, self._named_views(train), self._detector(ensemble, train, pool)
+            ensemble, self.classes, self._narrowed_views(ensemble), self._detector(ensemble, train, pool)
         )
         result = self._result(model, test)
         fitted_on = pd.concat([self.parts.train.rows, self.parts.validation.rows, self.parts.pool.rows])
@@ -118,9 +118,9 @@ class Session:
             runner=runner,
         )
 
-    def _named_views(self, train: Seen) -> dict[str, View]:
+    def _narrowed_views(self, ensemble: SPELClassifier) -> dict[str, View]:
         return {
-            name: replace(view, columns=list(train.views[name].columns))
+            name: replace(view, columns=ensemble.used_columns(name))
             if isinstance(view, FeatureView)
             else view
             for name, view in self.roster.views.items()

@@ -14,6 +14,7 @@ import pandas as pd
 from filelock import FileLock
 
 from evofs.acoustics.extraction import extract_features
+from evofs.acoustics.recipes import needed_recipes
 from evofs.core.cache import cache_folder
 from evofs.core.errors import EvofsError, require
 from evofs.core.storage import State
@@ -89,7 +90,8 @@ class Viewer:
 
     def _extracted(self, view: FeatureView, dataset: Dataset) -> pd.DataFrame:
         numbered = Dataset(dataset.rows.filter(_SEGMENT).assign(number=dataset.rows.index))
-        found = extract_features(numbered, list(view.recipes), self.runner, device=self.device)
+        recipes = needed_recipes(view.recipes, view.columns or None)
+        found = extract_features(numbered, recipes, self.runner, device=self.device)
         self.failures.extend(found.skipped)
         table = pd.DataFrame(found.features).set_axis(found.rows["number"].to_numpy())
         return table.reindex(dataset.rows.index)
