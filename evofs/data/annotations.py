@@ -34,7 +34,7 @@ def annotation_kind(path: Path) -> str | None:
         head = decoded(file.read(2048))
     if "ooTextFile" in head and "TextGrid" in head:
         return "textgrid"
-    if re.search(r"(?i)begin[ _.]time[\W_]{1,3}s(?![a-z])", head):
+    if re.search(r"(?i)begin[\W_]time[\W_]{1,3}s(?![a-z])", head):
         return "raven"
     if "\0" in head or "@relation" in head.lower():
         return None

@@ -111,7 +111,11 @@ def as_seconds(column: pd.Series, sign: str | None) -> pd.Series:
     if column.dtype.kind == "m":
         return column.dt.total_seconds()
     numbers = parse_numbers(column, sign)
-    seconds = {text: _clock(text, column.name) if value is None else value for text, value in numbers.items()}
+    # A gap means the recording's edge, which a spreadsheet's #VALUE! does not.
+    seconds = {
+        text: _clock(text, column.name) if value is None or text.startswith("#") else value
+        for text, value in numbers.items()
+    }
     return pd.Series([seconds[tidy(cell)] for cell in column], column.index, float)
 
 

@@ -94,9 +94,10 @@ def _names(header: list[str], body: Rows, subject: object) -> list[str]:
 def _parse(
     text: str, names: list[str], text_columns: list[str], layout: dict[str, Any], subject: object
 ) -> pd.DataFrame:
-    gaps: dict[str, list[str]] = dict.fromkeys(names, _GAPS) | {name: [] for name in text_columns}
     options = {"names": names, "index_col": False, "skipinitialspace": True, **layout}
-    options |= {"dtype": dict.fromkeys(text_columns, object), "keep_default_na": False, "na_values": gaps}
+    gaps: dict[str, list[str]] = dict.fromkeys(names, _GAPS) | {name: [] for name in text_columns}
+    # Given `dtype` in place of converters, pandas would make a Series of every column, which is slow.
+    options |= {"converters": dict.fromkeys(text_columns, str), "keep_default_na": False, "na_values": gaps}
     try:
         # pandas only warns when it cuts off cells that have no column.
         with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):

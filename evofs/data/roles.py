@@ -23,7 +23,7 @@ USUAL_NAMES = {
     "split": ("split", "partition"),
     "id": ("id", "name", "sampleid", "clipid", "utteranceid", "uttid", "instancename"),
 }
-_BOOKKEEPING = {"index", "frameindex", "frametime", "digest", "indexlevel0"}
+_BOOKKEEPING = {"index", "frameindex", "frametime", "digest", "indexlevel0", "date", "datetime", "timestamp"}
 _NEVER_FEATURES = _BOOKKEEPING.union(
     *(USUAL_NAMES[role] for role in USUAL_NAMES if role not in ("start", "end"))
 )

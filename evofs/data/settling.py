@@ -31,8 +31,10 @@ def _only_labelled(dataset: Dataset, source: Source, frame: pd.DataFrame | None)
     if "present" in dataset.rows and dataset.rows["label"].isna().all():
         raise EvofsError(f"{source} has no labels: nothing is marked, or the marks have no text.")
     if "label" not in dataset.rows or dataset.rows["label"].isna().all():
+        if source.labels:
+            raise EvofsError(f"{source.labels} has no labels for {source}. Name their column with --label.")
         cure = (
-            "Give each class a subfolder"
+            "Give each class a subfolder, put annotations beside the recordings"
             if frame is None
             else f"Name their column with --label{_hint(frame)}"
         )
@@ -48,11 +50,11 @@ def _only_labelled(dataset: Dataset, source: Source, frame: pd.DataFrame | None)
 
 
 def _hint(frame: pd.DataFrame) -> str:
-    """The columns at either edge that hold a few values, each more than once."""
+    """The columns at either edge that hold a few values, each more than once; the fewest first."""
     edges = frame[frame.columns[:10].union(frame.columns[-10:], sort=False)].astype(str).nunique()
-    few = edges.index[edges.between(2, min(20, len(frame) / 2))]
+    few = edges[edges.between(2, min(20, len(frame) / 2))].sort_values(kind="stable").index
     likely = [name for name in few if not is_bookkeeping(name)]
-    return f" (perhaps {listed(map(repr, likely))})" if likely else ""
+    return f" (perhaps {listed(map(repr, likely[:3]))})" if likely else ""
 
 
 def _with_recordings_as_groups(dataset: Dataset) -> Dataset:

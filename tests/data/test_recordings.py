@@ -144,6 +144,18 @@ def test_measurements_beside_files_are_a_table_unless_audio_is_asked_for(write):
     assert read_source(source, audio=True).features is None
 
 
+def test_a_spreadsheet_s_error_is_not_the_recording_s_edge(write, rows):
+    write("m.csv", "file,start,end,label\na.wav,#VALUE!,2,x\nb.wav,1,2,y\n")
+    with pytest.raises(EvofsError, match="'#VALUE!' in the column 'start' is not a time"):
+        rows("m.csv", "start")
+
+
+def test_a_second_file_without_labels_is_named(write, rows):
+    write("a.wav"), write("b.wav")
+    with pytest.raises(EvofsError, match=r"moods\.csv has no labels"):
+        rows("", "label", labels=write("moods.csv", "file,mood,speaker\na,x,1\nb,y,2\n"))
+
+
 def test_a_backward_segment(write, rows):
     write("m.csv", "file,start,end,label\na.wav,2,1,x\na.wav,3,4,y\n")
     with pytest.raises(EvofsError, match="from 2 to 1 s"):
@@ -188,6 +200,7 @@ RESAVED = {
     "a header": "start,end,label\n" + AUDACITY.replace("\t", ","),
     "raven in milliseconds": RAVEN_TIMES,
     "raven with decimal commas": RAVEN_TIMES.replace(".", ","),
+    "raven with hard spaces": RAVEN_TIMES.replace(" ", "\xa0"),
     "raven with commas": RAVEN_TIMES.replace("\t", ","),
 }
 

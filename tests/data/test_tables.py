@@ -110,6 +110,16 @@ def test_bookkeeping_is_set_aside_and_listed(write):
     ]
 
 
+def test_a_date_that_a_spreadsheet_made_a_number_is_no_feature(write):
+    assert_clean(read(write("t.csv", TABLE.assign(Date=[43843, 43875, 43905, 43937]).to_csv(index=False))))
+
+
+def test_the_likeliest_label_is_suggested_first(write):
+    frame = pd.DataFrame({f"f{size}": np.arange(40) % size for size in range(3, 12)}).assign(mood=[0, 1] * 20)
+    with pytest.raises(EvofsError, match=r"\(perhaps 'mood', 'f3', 'f4'\)"):
+        read(write("t.csv", frame.to_csv(index=False)))
+
+
 def test_utf_8_is_never_taken_for_another_encoding(write):
     assert list(read(write("t.tsv", "a\tlabel\n−1.5\tÄrger\n−2.5\tjoy\n")).rows["label"]) == ["Ärger", "joy"]
 
