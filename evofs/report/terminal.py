@@ -12,7 +12,7 @@ from rich.text import Text
 from evofs.core.text import printable
 from evofs.core.wording import counted
 from evofs.report import selection_tables, spel_tables
-from evofs.report.finding import finding, protocol
+from evofs.report.finding import finding, headline_name, protocol
 from evofs.report.table import Column, Table, column
 from evofs.report.wording import Result, method_name
 
@@ -38,7 +38,8 @@ def _select_tables(result: Result) -> Iterator[Table]:
     yield _features(result, len(result["selected"]))
     yield _front(result)
     wanted = ["Method", "Classifier", "Features", "UAR", "UAR interval", "Accuracy"]
-    yield selection_tables.scores(result).with_columns(wanted)
+    scores = selection_tables.scores(result).with_columns(wanted)
+    yield replace(scores, caption=f"{scores.caption} The saved model is {headline_name(result)}.")
 
 
 def _compare_tables(result: Result) -> Iterator[Table]:
