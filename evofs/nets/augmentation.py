@@ -21,27 +21,13 @@ def shift_bands(images: torch.Tensor) -> torch.Tensor:
     return images[torch.arange(count, device=images.device)[:, None], :, sources].transpose(1, 2)
 
 
-def disturb(images: torch.Tensor) -> torch.Tensor:
-    """Mask a band and a moment, and change the level and tilt as another microphone would."""
-    count, _, bands, frames = images.shape
-    level, tilt = 0.15 * torch.randn(2, count, 1, 1, 1, device=images.device)
-    images = images + level + tilt * torch.linspace(-1, 1, bands, device=images.device)[:, None]
-    kept = (
-        _gaps(count, bands, images.device)[:, None, :, None]
-        & _gaps(count, frames, images.device)[:, None, None]
+def recolour(images: torch.Tensor) -> torch.Tensor:
+    """Change the level, the tilt and a smooth curve over the bands, as another microphone or room would."""
+    count, _, bands, _ = images.shape
+    level, tilt = torch.randn(2, count, 1, 1, device=images.device)
+    curve = torch.nn.functional.interpolate(
+        torch.randn(count, 1, 12, device=images.device), bands, mode="linear"
     )
-    return images * kept
-
-
-def _gaps(count: int, length: int, device: torch.device) -> torch.Tensor:
-    """Masks that are false over up to an eighth of `length`."""
-    centre, reach = length * torch.rand(2, count, 1, device=device)
-    return (torch.arange(length, device=device) - centre).abs() >= reach / 16
-
-
-def mix_pairs(
-    images: torch.Tensor, targets: torch.Tensor, rng: np.random.Generator
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """Mixup with the neighbour in the batch, which is already shuffled."""
-    share = float(rng.beta(0.2, 0.2))
-    return images.lerp(images.roll(1, 0), share), targets.lerp(targets.roll(1, 0), share)
+    return (
+        images + 0.1 * (level + tilt * torch.linspace(-1, 1, bands, device=images.device) + curve)[..., None]
+    )

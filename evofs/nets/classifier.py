@@ -24,8 +24,8 @@ class SpectrogramClassifier(ClassifierMixin, BaseEstimator):
     """Classify images of shape (clips, bands, frames) or (clips, channels, bands, frames).
 
     `y` is a label per clip, or a clips × classes matrix of 1, 0 and NaN (unknown) for sigmoid outputs.
-    `preset="paper"` is plain Adam. The default adds a learning-rate schedule, weight decay and
-    augmentation. Settings left as None follow the preset. `n_jobs` is torch's thread count.
+    `preset="paper"` is plain Adam. The default adds a learning-rate schedule, weight decay, augmentation
+    and, for `cnn`, Muon. Settings left as None follow the preset. `n_jobs` is torch's thread count.
     """
 
     def __init__(
@@ -36,7 +36,7 @@ class SpectrogramClassifier(ClassifierMixin, BaseEstimator):
         activation: str | None = None,
         preset: str = "default",
         epochs: int | None = None,
-        step_epochs: int = 3,
+        step_epochs: int | None = None,
         batch_size: int | None = None,
         learning_rate: float | None = None,
         device: str | None = None,
@@ -146,15 +146,18 @@ class SpectrogramClassifier(ClassifierMixin, BaseEstimator):
 
     def _schedule(self, clips: int) -> Schedule:
         if self.preset == "paper":
-            epochs = self.step_epochs if self.bouts_ else self.epochs or 70
-            return Schedule(epochs, self.batch_size or 16, self.learning_rate or 5e-4, plain=True, crop=1)
+            epochs = (self.step_epochs or 3) if self.bouts_ else (self.epochs or 70)
+            return Schedule(epochs, self.batch_size or 16, self.learning_rate or 5e-4, plain=True)
+        compact = self.architecture == "cnn"
         # A small corpus needs more passes, and smaller batches, to get enough updates.
-        epochs = self.step_epochs if self.bouts_ else self.epochs or int(np.clip(30_000 // clips, 30, 100))
-        batch_size = self.batch_size or (16 if clips < 2000 else 32)
-        rate = self.learning_rate or (3e-3 if self.architecture == "cnn" else 1e-3)
+        epochs = self.epochs or int(np.clip(30_000 // clips, 25, 100))
+        rate = self.learning_rate or (3e-3 if compact else 1e-3)
+        if self.bouts_:
+            epochs, rate = self.step_epochs or int(np.clip(6000 // clips, 1, 3)), rate / 5
+        batch_size = self.batch_size or int(np.clip(clips // 16, 16, 64))
         # Only cnn pools over time in a way that suits crops, and a crop could miss a short event.
-        crop = 0.6 if self.architecture == "cnn" and not self.multilabel_ else 1
-        return Schedule(epochs, batch_size, rate / 5 if self.bouts_ else rate, plain=False, crop=crop)
+        crop = 0.6 if compact and not self.multilabel_ else 1
+        return Schedule(epochs, batch_size, rate, plain=False, crop=crop, muon=compact)
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -32,7 +32,8 @@ def low_precision(device: torch.device) -> torch.dtype | None:
         return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
     if device.type == "mps":
         return torch.bfloat16 if torch.backends.mps.is_macos_or_newer(14, 0) else None
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
+    native = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else None
 
 
 def memory_layout(device: torch.device) -> torch.memory_format:

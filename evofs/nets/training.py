@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from evofs.nets.augmentation import crop_time, disturb, mix_pairs, shift_bands
+from evofs.nets.augmentation import crop_time, recolour, shift_bands
 from evofs.nets.hardware import low_precision, memory_layout
+from evofs.nets.optimisers import make_optimisers
 
 _PREDICTION_VALUES = 2**20
 
@@ -22,7 +23,14 @@ class Schedule:
     batch_size: int
     learning_rate: float
     plain: bool
-    crop: float
+    crop: float = 1
+    muon: bool = False
+
+    def rates(self, updates: int) -> Iterator[float]:
+        """The learning rate at each update: constant, or a short rise and then a straight fall."""
+        progress, peak = (np.arange(updates) + 0.5) / updates, 0.05 if self.muon else 0.15
+        shape = np.ones(updates) if self.plain else np.interp(progress, [0, peak, 1], [0, 1, 0])
+        return iter((self.learning_rate * shape).tolist())
 
 
 @dataclass(frozen=True)
@@ -46,21 +54,24 @@ class Trainer:
         """Train, pausing after each epoch. Raises FloatingPointError once the loss is not finite."""
         self.net.to(self.device, memory_format=memory_layout(self.device))
         batches = max(1, len(targets) // schedule.batch_size)
-        optimiser, rates = _optimiser(self.net, schedule, batches * schedule.epochs)
-        precision = low_precision(self.device)
+        precision, rates = low_precision(self.device), schedule.rates(batches * schedule.epochs)
+        optimisers = make_optimisers(self.net, 0 if schedule.plain else 0.05, schedule.muon, precision)
         scaler = torch.amp.GradScaler(self.device.type, enabled=precision == torch.float16)
         for _ in range(schedule.epochs):
             self.net.train()
             total = torch.zeros((), device=self.device)
             for rows in _draw_rows(weights, batches, schedule.batch_size, rng):
-                inputs, wanted = self._batch(images[rows], targets[rows], schedule, rng)
+                inputs = self._inputs(images[rows], schedule, rng)
+                wanted = torch.from_numpy(targets[rows]).to(self.device, non_blocking=True)
                 with torch.autocast(self.device.type, precision, enabled=precision is not None):
                     logits = self.net(inputs)
                 loss = self.loss(logits.float(), wanted, smoothing=0 if schedule.plain else 0.1)
-                optimiser.param_groups[0]["lr"] = next(rates)
-                optimiser.zero_grad()
+                self.net.zero_grad()
                 scaler.scale(loss).backward()
-                scaler.step(optimiser)
+                rate = next(rates)
+                for optimiser in optimisers:
+                    optimiser.param_groups[0]["lr"] = rate
+                    scaler.step(optimiser)
                 scaler.update()
                 total += loss.detach()
             # Checked once an epoch, since reading a value makes a GPU wait.
@@ -86,16 +97,10 @@ class Trainer:
         batches = np.split(np.arange(count), range(size, count, size))
         return torch.cat([self.net(self._laid_out(self._standard(images[rows]))) for rows in batches]).cpu()
 
-    def _batch(
-        self, images: np.ndarray, targets: np.ndarray, schedule: Schedule, rng: np.random.Generator
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        wanted = torch.from_numpy(targets).to(self.device, non_blocking=True)
+    def _inputs(self, images: np.ndarray, schedule: Schedule, rng: np.random.Generator) -> torch.Tensor:
         if schedule.plain:
-            return self._laid_out(self._standard(images)), wanted
-        inputs = disturb(shift_bands(self._standard(crop_time(images, schedule.crop, rng))))
-        if not self.multilabel:
-            inputs, wanted = mix_pairs(inputs, wanted, rng)
-        return self._laid_out(inputs), wanted
+            return self._laid_out(self._standard(images))
+        return self._laid_out(recolour(shift_bands(self._standard(crop_time(images, schedule.crop, rng)))))
 
     def _standard(self, images: np.ndarray) -> torch.Tensor:
         on_device = torch.from_numpy(images.astype(np.float32) if images.itemsize > 4 else images).to(
@@ -105,16 +110,6 @@ class Trainer:
 
     def _laid_out(self, images: torch.Tensor) -> torch.Tensor:
         return images.to(memory_format=memory_layout(self.device))
-
-
-def _optimiser(
-    net: nn.Module, schedule: Schedule, updates: int
-) -> tuple[torch.optim.Optimizer, Iterator[float]]:
-    """The optimiser, and its learning rate at each update: a short rise, then a straight fall."""
-    progress = (np.arange(updates) + 0.5) / updates
-    shape = np.ones(updates) if schedule.plain else np.interp(progress, [0, 0.15, 1], [0, 1, 0])
-    optimiser = torch.optim.AdamW(net.parameters(), weight_decay=0 if schedule.plain else 0.05, fused=True)
-    return optimiser, iter((schedule.learning_rate * shape).tolist())
 
 
 def _draw_rows(weights: np.ndarray, batches: int, batch_size: int, rng: np.random.Generator) -> np.ndarray:

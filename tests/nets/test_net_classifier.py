@@ -9,6 +9,7 @@ from evofs import EvofsError, SpectrogramClassifier
 from evofs.core.storage import read_state, write_state
 from evofs.nets import hardware
 from evofs.nets.activations import LeakyADA
+from evofs.nets.optimisers import orthogonalised
 from evofs.nets.training import Trainer, _draw_rows
 
 
@@ -83,6 +84,22 @@ def test_leaky_ada_and_its_gradient(learned):
     expected = [-0.02, 0.5 * np.exp(-0.25), 2 * np.exp(-1), 6 * np.exp(-3)]
     np.testing.assert_allclose(LeakyADA(learned=learned)(x).detach(), expected, rtol=1e-6)
     assert torch.autograd.gradcheck(LeakyADA(learned=learned), x)
+
+
+@pytest.mark.parametrize("shape", [(16, 60), (60, 16)])
+@pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16])
+def test_an_update_keeps_its_directions_and_evens_their_sizes(shape, precision):
+    matrix = np.random.default_rng(0).normal(size=shape) * np.geomspace(1e-3, 1e-4, shape[1])
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    core = left.T @ orthogonalised(torch.tensor(matrix).to(precision)).double().numpy() @ right.T
+    np.testing.assert_allclose(np.diag(core), 0.93, atol=0.3)
+    np.testing.assert_allclose(core, np.diag(np.diag(core)), atol=0.06)
+
+
+def test_cnn_learns_without_bfloat16(monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
+    assert hardware.low_precision(torch.device("cpu")) is None
+    assert small(device="cpu").fit(*stripes(48)).score(*stripes(30, seed=1)) > 0.9
 
 
 def test_unknown_labels_add_nothing_to_the_loss():
