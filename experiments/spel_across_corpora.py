@@ -1,124 +1,222 @@
-"""Self-pacing between CREMA-D and Berlin, on the six emotions that they share.
+"""Self-pacing within and between CREMA-D and Berlin, on the six emotions that they share.
 
-    python experiments/spel_across_corpora.py FOLDER [--uneven]
+    python experiments/spel_across_corpora.py FOLDER [--members default] [--uneven] [--peers]
 
 Each half of the target's speakers is the pool in turn, and the other half the test. `--uneven` adds pools
-that are 70% one class or lack one; a skewed pool is scored on a test set skewed alike. Needs EVOFS_DATA.
-Finished trials are kept in FOLDER, so a second call only prints.
+that are 70% one class or lack one. Their accuracy weights each class's recall by its share of the pool.
+`--peers` adds the published rule and scikit-learn's SelfTrainingClassifier. Needs EVOFS_DATA.
+Finished trials are kept in FOLDER, so an interrupted run resumes.
 """
 
 import argparse
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from joblib import Memory
+from sklearn.base import BaseEstimator
+from sklearn.metrics import recall_score
+from sklearn.semi_supervised import SelfTrainingClassifier
 
-from evofs import MCGPEnsembleClassifier, SPELClassifier
-from evofs.core.metrics import accuracy, uar
+from evofs import LinearClassifier, MCGPEnsembleClassifier, SpectrogramClassifier, SPELClassifier
+from evofs.acoustics.recipes import load_recipes
 from evofs.core.tasks import Runner
+from evofs.data.read import read_source
 from evofs.data.source import Source
-from evofs.spel.linear import LinearClassifier
+from evofs.evaluation.statistics import Bootstrap
+from evofs.nets.spectrogram import Spectrogram
+from evofs.selection.scaling import Scaler
+from evofs.spel.learners import train
 from evofs.spel.views import take
-from evofs.workflows.extract import load_table
+from evofs.workflows.spel.views import ImageView, viewing
+from evofs.workflows.views import FeatureView
 
-EMOTIONS = ["anger", "disgust", "fear", "happiness", "neutral", "sadness"]
-LAYERS = ["layer2", "layer3", "layer4"]
-MEMBERS = [
-    ("mcgp", MCGPEnsembleClassifier(), "egemaps"),
-    *((view, LinearClassifier(), view) for view in ["egemaps", *LAYERS]),
-]
-PRESETS = {"default": {}, "paper": {"preset": "paper", "step_size": 50, "n_steps": 3}}
+EMOTIONS = pd.Index(["anger", "disgust", "fear", "happiness", "neutral", "sadness"])
+EVOLVED = (MCGPEnsembleClassifier(), "egemaps")
+NET = (SpectrogramClassifier(device="cpu"), "mel")
+TEAMS = {
+    "whisper": [EVOLVED, (LinearClassifier(), "whisper-base")],
+    "default": [EVOLVED, (LinearClassifier(), "compare"), NET, NET],
+}
+SETTINGS = {
+    "default": {},
+    "even prior": {"pool_shares": [1] * len(EMOTIONS)},
+    "paper": {"preset": "paper", "step_size": 50, "n_steps": 3},
+}
+PEERS = ["paper", "self-training", "self-training, rescaled"]
+ACROSS = [("crema-d", "berlin"), ("berlin", "crema-d")]
+WITHIN = [("crema-d", "crema-d"), ("berlin", "berlin")]
+STAGES = ["before", "rescaled", "after"]
 MOST_POOL_ROWS = 1000
 
 
-def load(corpus: str, runner: Runner) -> tuple[dict, np.ndarray, np.ndarray]:
-    dataset = load_table(Source(db=corpus), "egemaps+whisper-base", runner)[0]
+class Trial(NamedTuple):
+    source: str
+    target: str
+    method: str
+    pool: str
+    emotion: int
+    half: int
+
+
+@dataclass(frozen=True)
+class Corpus:
+    views: dict[str, np.ndarray]
+    y: np.ndarray
+    groups: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Corpus":
+        return Corpus(take(self.views, rows), self.y[rows], self.groups[rows])
+
+    def of(self, speakers: np.ndarray) -> "Corpus":
+        return self.take(np.flatnonzero(np.isin(self.groups, speakers)))
+
+
+class Remembered(BaseEstimator):
+    """A member whose first training, which no pool affects, is done once for all the trials that share it."""
+
+    def __init__(self, learner: Any, folder: Path) -> None:
+        self.learner = learner
+        self.folder = folder
+
+    def fit(self, X, y, groups=None, sample_weight=None):
+        first = Memory(self.folder, verbose=0).cache(train, ignore=["X"])
+        self.fitted_ = first(self.learner, X, y, False, groups=groups, sample_weight=sample_weight)
+        return self
+
+    def continue_fit(self, X, y, groups=None, sample_weight=None):
+        self.fitted_ = train(self.fitted_, X, y, True, groups=groups, sample_weight=sample_weight)
+        return self
+
+    def predict_proba(self, X):
+        return self.fitted_.predict_proba(X)
+
+
+def load(name: str, team: str, runner: Runner) -> Corpus:
+    dataset = read_source(Source(db=name), True, audio=True)
     dataset = dataset.take(dataset.rows["label"].isin(EMOTIONS))
-    table = dataset.features
-    views = {layer: table.filter(like=f".{layer}_").to_numpy() for layer in LAYERS}
-    views["egemaps"] = table.loc[:, ~table.columns.str.startswith("whisper")].to_numpy()
-    return views, dataset.rows["label"].to_numpy(str), dataset.rows["group"].to_numpy(str)
+    mel = ImageView.of(Spectrogram.compact(16000, 3))
+    wanted = {view: mel if view == "mel" else FeatureView((), load_recipes(view)) for _, view in TEAMS[team]}
+    with viewing(runner, "cpu") as viewer:
+        views = {view: np.array(values) for view, values in viewer.views(wanted, dataset, name).items()}
+    groups = pd.factorize(dataset.rows["group"], sort=True)[0]
+    return Corpus(views, EMOTIONS.get_indexer(dataset.rows["label"]), groups)
 
 
-def drawn(rows: np.ndarray, y: np.ndarray, pool: str, emotion: str) -> np.ndarray:
-    rows = np.random.default_rng(0).permutation(rows)
-    own, others = rows[y[rows] == emotion], rows[y[rows] != emotion]
-    if pool == "skewed":
-        return np.random.default_rng(0).permutation(np.concatenate([own, others[: round(len(own) * 3 / 7)]]))
-    return others if pool == "lacking" else rows
+def parts(corpora: dict[str, Corpus], trial: Trial) -> tuple[Corpus, Corpus, Corpus]:
+    """Training, pool and test, which share no speaker."""
+    training, target = corpora[trial.source], corpora[trial.target]
+    speakers = np.unique(target.groups)
+    if trial.source == trial.target:
+        trained, speakers = np.split(speakers, [round(0.6 * len(speakers))])
+        training = training.of(trained)
+    pool, test = target.of(speakers[trial.half :: 2]), target.of(speakers[1 - trial.half :: 2])
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(len(pool.y))
+    own, others = rows[pool.y[rows] == trial.emotion], rows[pool.y[rows] != trial.emotion]
+    skewed = rng.permutation(np.concatenate([own, others[: round(len(own) * 3 / 7)]]))
+    rows = {"whole": rows, "lacking": others, "skewed": skewed}[trial.pool]
+    return training, pool.take(rows[:MOST_POOL_ROWS]), test
 
 
-def trial(corpora: dict, task: tuple) -> dict:
-    source, target, preset, pool_kind, emotion, half = task
-    (views, y, groups), (target_views, target_y, target_groups) = corpora[source], corpora[target]
-    speakers = np.unique(target_groups)
-    train = np.arange(len(y))
-    if source == target:
-        train = np.flatnonzero(np.isin(groups, speakers[: round(0.6 * len(speakers))]))
-        speakers = speakers[round(0.6 * len(speakers)) :]
-    pool, test = (np.flatnonzero(np.isin(target_groups, speakers[side::2])) for side in (half, 1 - half))
-    pool = drawn(pool, target_y, pool_kind, emotion)[:MOST_POOL_ROWS]
-    test = drawn(test, target_y, pool_kind, emotion) if pool_kind == "skewed" else test
-    model = SPELClassifier(MEMBERS, random_state=0, **PRESETS[preset]).fit(
-        take(views, train),
-        y[train],
-        groups[train],
-        unlabelled=take(target_views, pool),
-        unlabelled_groups=target_groups[pool],
-        watched=take(target_views, test),
+def self_training(training: Corpus, pool: Corpus, test: Corpus, rescale: bool) -> dict[str, np.ndarray]:
+    """The linear head on every view's columns. With `rescale`, each corpus is standardised on its own."""
+    known, unknown, new = (np.hstack(list(part.views.values())) for part in (training, pool, test))
+    if rescale:
+        scaler = Scaler.fit(unknown)
+        known, unknown, new = Scaler.fit(known).transform(known), *map(scaler.transform, (unknown, new))
+    taught = SelfTrainingClassifier(LinearClassifier()).fit(
+        np.vstack([known, unknown]), np.append(training.y, [-1] * len(unknown))
     )
-    scores = {}
-    for stage in ("before", "rescaled", "after"):
-        answers = model.watched_.get(stage, model.watched_["before"])
-        predicted = model.classes_[model.average_(answers).argmax(axis=1)]
-        scores |= {
-            f"{stage} uar": uar(target_y[test], predicted),
-            f"{stage} accuracy": accuracy(target_y[test], predicted),
-        }
-    return scores
+    plain = LinearClassifier().fit(known, training.y)
+    return {"before": plain.predict_proba(new), "after": taught.predict_proba(new)}
 
 
-def tasks(uneven: bool) -> list[tuple]:
-    across = [("crema-d", "berlin"), ("berlin", "crema-d")]
-    within = [("crema-d", "crema-d"), ("berlin", "berlin")]
+def run(shared: tuple[dict[str, Corpus], str, Path], trial: Trial) -> dict[str, Any]:
+    corpora, team, folder = shared
+    training, pool, test = parts(corpora, trial)
+    if trial.method in SETTINGS:
+        members = [
+            (f"{view} {place}", Remembered(learner, folder / view), view)
+            for place, (learner, view) in enumerate(TEAMS[team])
+        ]
+        model = SPELClassifier(members, random_state=0, **SETTINGS[trial.method]).fit(
+            training.views,
+            training.y,
+            training.groups,
+            unlabelled=pool.views,
+            unlabelled_groups=pool.groups,
+            watched=test.views,
+        )
+        answers = model.watched_
+    else:
+        answers = self_training(training, pool, test, trial.method.endswith("rescaled"))
+    shares = np.bincount(pool.y if trial.pool != "whole" else test.y, minlength=len(EMOTIONS))
+    predicted = {stage: answers.get(stage, answers["before"]).argmax(axis=1) for stage in STAGES}
+    return predicted | {"truth": test.y, "groups": test.groups, "shares": shares / shares.sum()}
+
+
+def planned(uneven: bool, peers: bool) -> list[Trial]:
     whole = [
-        (*pair, preset, "whole", "", half)
-        for pair in across + within
-        for preset in PRESETS
-        for half in (0, 1)
+        *product(ACROSS + WITHIN, ["default"]),
+        *product(ACROSS, ["even prior", *PEERS * peers]),
     ]
-    return whole + [
-        (*pair, "default", pool, emotion, turn % 2)
-        for pair in (across + within) * uneven
-        for pool in ("skewed", "lacking")
-        for turn, emotion in enumerate(EMOTIONS)
+    return [Trial(*pair, method, "whole", -1, half) for pair, method in whole for half in (0, 1)] + [
+        Trial(*pair, "default", pool, emotion, emotion % 2)
+        for pool, pair, emotion in product(["skewed", "lacking"] * uneven, ACROSS + WITHIN, range(6))
     ]
+
+
+def scores(outcome: dict[str, Any]) -> dict[str, float]:
+    found = {}
+    for stage in STAGES:
+        recalls = 100 * recall_score(
+            outcome["truth"], outcome[stage], labels=range(len(EMOTIONS)), average=None, zero_division=np.nan
+        )
+        present = ~np.isnan(recalls)
+        found[f"UAR {stage}"] = recalls[present].mean()
+        found[f"accuracy {stage}"] = np.average(recalls[present], weights=outcome["shares"][present])
+    return found | {
+        f"{name} gain": found[f"{name} after"] - found[f"{name} before"] for name in ("UAR", "accuracy")
+    }
+
+
+def both_halves(outcomes: list[dict[str, Any]]) -> dict[str, Any]:
+    """Every target speaker is tested once, and the interval resamples speakers."""
+    joined = {key: np.concatenate([each[key] for each in outcomes]) for key in ("truth", "groups", *STAGES)}
+    found = {stage: Bootstrap(joined["truth"], joined["groups"]).scores(joined[stage]) for stage in STAGES}
+    interval = "{:.1f} to {:.1f}".format(*100 * np.array(found["after"]["uar_interval"]))
+    return {f"UAR {stage}": 100 * found[stage]["uar"] for stage in STAGES} | {"95% interval": interval}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--members", choices=TEAMS, default="whisper")
     parser.add_argument("--uneven", action="store_true")
+    parser.add_argument("--peers", action="store_true")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
-    corpora = {corpus: load(corpus, Runner(options.jobs)) for corpus in ("crema-d", "berlin")}
-    planned = tasks(options.uneven)
-    runner = Runner(options.jobs, checkpoints=options.folder)
-    scores = 100 * pd.DataFrame(
-        runner.map("trials", trial, {str(task): task for task in planned}, corpora).values()
+    if options.peers and options.members != "whisper":
+        parser.error("the peers take tables, and the default members include nets")
+    corpora = {name: load(name, options.members, Runner(options.jobs)) for name in ("crema-d", "berlin")}
+    trials = planned(options.uneven, options.peers)
+    done = Runner(options.jobs, checkpoints=options.folder / options.members).map(
+        "trials", run, {str(trial): trial for trial in trials}, (corpora, options.members, options.folder)
     )
-    scores.index = pd.MultiIndex.from_tuples(
-        planned, names=["source", "target", "preset", "pool", "class", "half"]
-    )
-    print(scores.round(1).to_string(), end="\n\n")
-    conditions = scores.groupby(["source", "target", "preset", "pool"], sort=False)
-    gains = pd.DataFrame(
-        {
-            f"worst {name} gain": scores[f"after {name}"] - scores[f"before {name}"]
-            for name in ("uar", "accuracy")
-        }
-    )
-    print(conditions.mean().join(gains.groupby(conditions.keys).min()).round(1).to_string())
+    outcomes = pd.Series(done.values(), pd.MultiIndex.from_tuples(trials, names=Trial._fields))
+    table, conditions = outcomes.map(scores).apply(pd.Series), ["source", "target", "method", "pool"]
+    worst = table.filter(like="gain").groupby(conditions, sort=False).min().add_prefix("worst ")
+    whole = outcomes.xs("whole", level="pool").groupby(conditions[:3], sort=False).agg(list)
+    for summary in (
+        table,
+        table.groupby(conditions, sort=False).mean().join(worst),
+        whole.map(both_halves).apply(pd.Series),
+    ):
+        print(summary.round(1).to_string(), end="\n\n")
 
 
 if __name__ == "__main__":
