@@ -8,7 +8,6 @@ from evofs.baselines.classifiers.base import VotingBase, sorted_rows
 
 # Just over 1, so that the farthest training row keeps a little weight.
 _NEAREST_WEIGHT = 1.0001
-_BLOCKS = 16
 
 
 class LWL(VotingBase):
@@ -35,13 +34,24 @@ def _local_votes(
     queries: np.ndarray, columns: np.ndarray, order: np.ndarray, codes: np.ndarray
 ) -> np.ndarray:
     votes = np.zeros((len(queries), codes.max() + 1))
+    column, cut = 0, np.inf
     for index, query in enumerate(queries):
         weights = _weights(query, columns, order)
-        column, cut = _best_stump(columns, order, codes, weights)
-        for row in range(len(codes)):
-            if (columns[column, row] <= cut) == (query[column] <= cut):
-                votes[index, codes[row]] += weights[row]
+        # The last query's stump is usually near the best, so it rules out most others from the start.
+        sides = _sides(columns[column], cut, codes, weights)
+        to_beat = (_entropy(sides[0]) + _entropy(sides[1])) * (1 + 1e-9) + 1e-6
+        column, cut = _best_stump(columns, order, codes, weights, to_beat)
+        _copy(_sides(columns[column], cut, codes, weights)[int(query[column] > cut)], votes[index])
     return votes
+
+
+@njit(cache=True, nogil=True)
+def _sides(values: np.ndarray, cut: float, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The class weights up to the cut, and beyond it."""
+    sides = np.zeros((2, codes.max() + 1))
+    for row in range(len(codes)):
+        sides[int(values[row] > cut), codes[row]] += weights[row]
+    return sides
 
 
 @njit(cache=True, nogil=True)
@@ -58,29 +68,47 @@ def _weights(query: np.ndarray, columns: np.ndarray, order: np.ndarray) -> np.nd
 
 @njit(cache=True, nogil=True)
 def _best_stump(
-    columns: np.ndarray, order: np.ndarray, codes: np.ndarray, weights: np.ndarray
+    columns: np.ndarray, order: np.ndarray, codes: np.ndarray, weights: np.ndarray, to_beat: float
 ) -> tuple[int, float]:
     """The column and cut of least entropy; an infinite cut when every column is constant.
 
-    Adding rows to a side never lowers its total entropy. So the rows before a block and those after it
-    bound every cut inside the block, and most blocks need no logarithm of their own.
+    Two bounds spare most blocks of rows a logarithm for each cut. Adding rows to a side never lowers its
+    total entropy, and the sum of both sides' can fall only so steeply.
     """
     totals = np.bincount(codes, weights)
     before, through, spare = np.empty_like(totals), np.empty_like(totals), np.empty_like(totals)
-    size = -(-len(codes) // _BLOCKS)
-    least, best_column, best_cut = np.inf, 0, np.inf
+    size = int(min(np.sqrt(len(codes)), len(codes) / 16)) + 1
+    least, best_column, best_cut = to_beat, 0, np.inf
     for column, rows in enumerate(order):
         through[:] = 0
+        beyond = _entropy(totals)
         for start in range(0, len(rows), size):
             _copy(through, before)
             for row in rows[start : start + size]:
-                through[codes[row]] += weights[row]
-            if _entropy(before) + _entropy(_rest(totals, through, spare)) < least:
+                through[np.uint32(codes[np.uint32(row)])] += weights[np.uint32(row)]  # no wrap-around
+            sloping = beyond - _steepest_fall(before, through, totals)
+            beyond = _entropy(_rest(totals, through, spare))
+            if _entropy(before) + max(beyond, sloping) < least:
                 block = rows[start : start + size + 1]
                 entropy, cut = _best_cut(columns[column], block, codes, weights, before, totals, spare)
                 if entropy < least * (1 - 1e-12):  # rounding must not decide a tie
                     least, best_column, best_cut = entropy, column, cut
     return best_column, best_cut
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _steepest_fall(before: np.ndarray, through: np.ndarray, totals: np.ndarray) -> float:
+    """The most that both sides' entropy can fall while the left's class weights grow from `before`.
+
+    The slope for a class is the log of its share on the left over that on the right, and log x ≤ x − 1.
+    """
+    left = right = fall = 0.0
+    for code in range(len(totals)):
+        left, right = left + before[code], right + totals[code] - before[code]
+    for code in range(len(totals)):
+        odds = through[code] * right / max(left * (totals[code] - through[code]), 1e-30)
+        fall += (through[code] - before[code]) * max(odds - 1, 0.0)
+    return fall
 
 
 @njit(cache=True, nogil=True)

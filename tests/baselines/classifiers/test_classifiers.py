@@ -41,7 +41,8 @@ def test_a_change_of_unit_changes_nothing(classifier):
 @given(seed=st.integers(0, 999))
 def test_lwl_skips_no_better_stump(seed):
     rng = np.random.default_rng(seed)
-    X, y = rng.normal(size=(50, 3)), np.arange(50) % 3
+    X, y = rng.normal(size=(150, 3)), np.arange(150) % 3
+    X[:, 1] += rng.random() ** 2 * y
     query = X.mean(axis=0)
     distances = np.linalg.norm((X - query) / np.ptp(X, axis=0), axis=1)
     weights = 1.0001 - distances / distances.max()
@@ -53,7 +54,8 @@ def test_lwl_skips_no_better_stump(seed):
     middles = (np.sort(X, axis=0)[1:] + np.sort(X, axis=0)[:-1]) / 2
     stumps = [sides(column, cut) for column in range(3) for cut in middles[:, column]]
     best = min(stumps, key=lambda stump: sum(side.sum() * entropy(side) for side in stump))[0]
-    np.testing.assert_allclose(LWL().fit(X, y).predict_proba([query])[0], best / best.sum())
+    after_another = LWL().fit(X, y).predict_proba([X[0], query])[1]
+    np.testing.assert_allclose(after_another, best / best.sum())
 
 
 def test_rule_learners_find_a_planted_conjunction():
