@@ -1,6 +1,7 @@
 """Score the default selector beside its peers, or beside itself with one part taken out.
 
     python experiments/selector_quality.py TABLES --study peers
+    python experiments/selector_quality.py TABLES --study own      # the same, without the peers
     python experiments/selector_quality.py TABLES --study ablation
     python experiments/selector_quality.py TABLES --study start --share 0.5
 
@@ -54,6 +55,7 @@ STUDIES = {
         ),
     ],
 }
+STUDIES["own"] = STUDIES["peers"][:2]
 STUDIES["start"] = STUDIES["ablation"][:2]
 
 

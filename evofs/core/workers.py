@@ -13,11 +13,11 @@ from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
 from joblib.externals.loky import process_executor
-from threadpoolctl import threadpool_limits
 
 from evofs.core.collector import spare_the_collector
 from evofs.core.errors import EvofsError
 from evofs.core.storage import State
+from evofs.core.threads import one_thread
 
 Task = Callable[[Any, Any], State]
 """A module-level function of the shared data and of one task's own."""
@@ -62,8 +62,7 @@ def _until_closed(finished: Finished) -> Finished:
 
 
 def run_alone(function: Task, shared: Any, task: Any) -> State:
-    """Sums differ in their last digits with the number of threads, so a task always has one."""
-    with threadpool_limits(1):
+    with one_thread():
         return function(shared, task)
 
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, TypeVar
 
-import scipy.linalg  # noqa: F401  The kernels call SciPy's BLAS, which the controller must find loaded.
+import scipy.linalg  # noqa: F401  The kernels call SciPy's BLAS, which `one_thread` must find loaded.
 from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
+
+from evofs.core.threads import one_thread
 
 Result = TypeVar("Result")
 _CELLS_PER_BLOCK = 2**18
@@ -31,15 +31,14 @@ class Workers:
 
 
 SERIAL = Workers()
-_controller = cache(ThreadpoolController)
 
 
 @contextmanager
 def start_workers(n_jobs: int | None) -> Iterator[Workers]:
-    """Yield `n_jobs` threads. BLAS is held to one, since its sums vary with its own thread count."""
+    """Yield `n_jobs` threads. BLAS is held to one."""
     # joblib's own reading of n_jobs gives 1 inside a daemon process, where threads work as well as anywhere.
     count = max(n_jobs + cpu_count() + 1 if n_jobs < 0 else n_jobs, 1) if n_jobs else 1
-    with _controller().limit(limits=1, user_api="blas"), ThreadPoolExecutor(count) as pool:
+    with one_thread("blas"), ThreadPoolExecutor(count) as pool:
         yield Workers(pool) if count > 1 else SERIAL
 
 

@@ -18,25 +18,24 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
-from threadpoolctl import ThreadpoolController
 
 import evofs
 from evofs.baselines import masks
 from evofs.baselines.judges import CLASSIFIERS
 from evofs.baselines.selectors import BASELINES
 from evofs.baselines.training import Training
+from evofs.core.threads import one_thread
 from timed import inputs, plain
 from timed.clock import Pair, Row, Section, Work, repeated
 from timed.inputs import BUDGET
 
 _JUDGED = {False: (300, 40), True: (5_000, 50)}
 _IMAGE, _EPOCHS = (64, 160), 2
-_threads = cache(ThreadpoolController)
 
 
-def one_thread(*works: Work) -> Any:
+def alone(*works: Work) -> Any:
     def limited(work: Work) -> object:
-        with _threads().limit(limits=1):
+        with one_thread():
             return work()
 
     return tuple(partial(limited, work) for work in works)
@@ -86,9 +85,9 @@ _PREDICTING = ["MCGPSelector", "MCGPEnsembleClassifier", "LinearClassifier", "SP
 def fit(name: str, large: bool, shape: tuple[int, int] | None = None) -> Pair:
     (ours, _, theirs), (X, y, _) = _ESTIMATORS[name], inputs.arrays(*shape or inputs.shape(large))
     if not name.startswith("SPEL"):
-        return one_thread(lambda: clone(ours).fit(X, y), lambda: clone(theirs).fit(X, y))
+        return alone(lambda: clone(ours).fit(X, y), lambda: clone(theirs).fit(X, y))
     pool = np.arange(len(y)) % 4 == 0
-    return one_thread(
+    return alone(
         lambda: clone(ours).fit(X[~pool], y[~pool], unlabelled=X[pool]),
         lambda: clone(theirs).fit(X, np.where(pool, -1, y)),
     )
@@ -97,7 +96,7 @@ def fit(name: str, large: bool, shape: tuple[int, int] | None = None) -> Pair:
 def predict(name: str, large: bool) -> Pair:
     models = _fitted(name)
     X = inputs.arrays(10_000, 100)[0][: None if large else 1]
-    return one_thread(*(partial(model.predict, X) for model in models))
+    return alone(*(partial(model.predict, X) for model in models))
 
 
 @cache
@@ -149,7 +148,7 @@ _RIVALS: dict[str, tuple[str, Callable[[np.ndarray, np.ndarray], object]]] = {
 def baseline(name: str, large: bool) -> Pair:
     X, y, groups = inputs.arrays(*inputs.shape(large))
     training = Training(X, y, groups, list(map(str, range(X.shape[1]))), 0)
-    return one_thread(partial(BASELINES[name], training, BUDGET), partial(_RIVALS[name][1], X, y))
+    return alone(partial(BASELINES[name], training, BUDGET), partial(_RIVALS[name][1], X, y))
 
 
 _KIN = {
@@ -169,7 +168,7 @@ def classifier(name: str, large: bool) -> Pair:
     def judge(model: Any) -> np.ndarray:
         return clone(model).fit(X[cut:], y[cut:]).predict(X[:cut])
 
-    return one_thread(partial(judge, CLASSIFIERS[name]), partial(judge, _KIN[name]()))
+    return alone(partial(judge, CLASSIFIERS[name]), partial(judge, _KIN[name]()))
 
 
 SECTIONS = [

@@ -34,6 +34,19 @@ def test_a_task_has_one_numerical_thread(jobs):
     assert {result["most"] for result in Runner(jobs).map("count", threads, TASKS).values()} == {1}
 
 
+def test_a_library_imported_after_the_first_task_is_held_to_one_thread_too():
+    code = """
+import numpy, threadpoolctl
+from evofs.core.tasks import Runner
+count = lambda *_: {"threads": [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]}
+Runner().map("before", count, {"a": 0})
+import scipy.linalg
+threadpoolctl.threadpool_limits(2)
+print(*set(Runner().map("after", count, {"a": 0})["a"]["threads"]))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"1"]
+
+
 def test_workers_map_one_copy_of_a_large_array_and_open_no_port():
     def look(shared, task):
         return {"file": str(shared["X"].filename), "ports": len(psutil.Process().net_connections("inet"))}
