@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -50,6 +51,13 @@ def annotation_files(files: list[Path], recordings: list[Path]) -> list[Path]:
     # Audacity saves a track with no labels as an empty file.
     empty = [path for path in texts if _namesakes(path, by_stem) and path.stat().st_size == 0]
     return found + empty if found else []
+
+
+def look_annotated(files: list[Path], recordings: list[Path]) -> bool:
+    """Judge by a few files, since a corpus may have thousands of transcripts."""
+    by_stem = _by_stem(recordings)
+    namesakes = (path for path in files if not is_audio(path) and _namesakes(path, by_stem))
+    return any(map(annotation_kind, islice(namesakes, 20)))
 
 
 def read_annotations(paths: list[Path], folder: Path, recordings: list[Path], source: Source) -> Dataset:

@@ -1,7 +1,6 @@
 """Columns to features: numbers stay, and names become indicators such as `colour=red`."""
 
 from collections.abc import Sequence
-from hashlib import sha256
 
 import numpy as np
 import pandas as pd
@@ -57,38 +56,6 @@ def encode_as(frame: pd.DataFrame, sign: str | None, names: Sequence[str]) -> pd
         )
     values[np.isinf(values)] = np.nan
     return pd.DataFrame(values, columns=list(origins), copy=False)
-
-
-def label_copies(features: pd.DataFrame, labels: pd.Series) -> list[str]:
-    """Columns that vary between classes and never within one."""
-    classes = pd.factorize(labels)[0]
-    if len(classes) < 20 or classes.min() < 0:
-        return []
-    values, firsts = features.to_numpy(), np.unique(classes, return_index=True)[1]
-    suspects = np.flatnonzero(np.ptp(values[firsts], axis=0) > 0)
-    for row, first in enumerate(firsts[classes]):
-        suspects = suspects[values[row, suspects] == values[first, suspects]]
-        if not len(suspects):
-            break
-    return list(features.columns[suspects])
-
-
-def row_digests(features: pd.DataFrame) -> list[str]:
-    """Equal rows share a digest, unless the columns hold so few values that rows coincide by chance."""
-    digests = content_digests(features)
-    if len(set(digests)) == len(digests):
-        return digests
-    bits = np.log2(features.nunique(dropna=False).to_numpy(float)).sum()
-    if bits > 2 * np.log2(len(features)) + 10:
-        return digests
-    return [f"{digest}-{row}" for row, digest in enumerate(digests)]
-
-
-def content_digests(features: pd.DataFrame) -> list[str]:
-    """Rounding to float32 gives a table the same digests in CSV and in Parquet."""
-    with np.errstate(over="ignore"):
-        rows = (np.nan_to_num(row.astype("<f4"), nan=np.inf) + 0 for row in features.to_numpy())
-        return [sha256(row.tobytes()).hexdigest()[:32] for row in rows]
 
 
 def _stored_as_numbers(frame: pd.DataFrame) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Recordings whose folders and names say what they are."""
 
 import re
+import shlex
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
@@ -36,16 +37,11 @@ def read_folder(folder: Path, files: list[Path]) -> Dataset:
     )
 
 
-def vouched_for(dataset: Dataset, folder: Path, source: Source, labelled: bool) -> Dataset:
-    """Say what the subfolders were taken for, and never guess which of two levels holds the classes."""
+def vouched_for(dataset: Dataset, folder: Path, source: Source, labelled: bool, annotated: bool) -> Dataset:
+    """Say what the subfolders were taken for, and never guess which of two things holds the classes."""
     levels = _levels(folder, list(map(Path, dataset.rows["file"])))
     classes, groups = ([names for role, names in levels if role == each] for each in ("label", "group"))
-    if len(classes) > 1 and not source.pattern and classes[0].groupby(classes[1]).nunique().max() > 1:
-        doubt = (
-            f"In {folder}, either {_few(classes[0])} or {_few(classes[1])} could be the classes. For "
-            "SPEAKER/CLASS/clip.wav, add --pattern '(?P<group>[^/]+)/(?P<label>[^/]+)/[^/]+$'. "
-            "For CLASS/SPEAKER/clip.wav, swap its two names."
-        )
+    if "label" in dataset.rows and (doubt := _doubt(classes, folder, source, annotated)):
         if labelled:
             raise EvofsError(doubt)
         return replace(dataset, rows=dataset.rows.drop(columns="label")).noting(f"Read no labels. {doubt}")
@@ -58,6 +54,22 @@ def vouched_for(dataset: Dataset, folder: Path, source: Source, labelled: bool) 
         f"{_few(names[0])} as {noun}" for noun, names in (("classes", classes), ("groups", groups)) if names
     ]
     return dataset.noting(f"Took the subfolders {', and '.join(taken)}.") if labelled and taken else dataset
+
+
+def _doubt(classes: list[pd.Series], folder: Path, source: Source, annotated: bool) -> str | None:
+    if classes and annotated:
+        return (
+            f"In {folder}, either the subfolders {_few(classes[0])} or the annotations could be the classes. "
+            f"For the annotations, add --labels {shlex.quote(str(source.path))}. "
+            "For the subfolders, add --pattern '(?P<label>[^/]+)/[^/]+$'."
+        )
+    if len(classes) > 1 and not source.pattern and classes[0].groupby(classes[1]).nunique().max() > 1:
+        return (
+            f"In {folder}, either {_few(classes[0])} or {_few(classes[1])} could be the classes. For "
+            "SPEAKER/CLASS/clip.wav, add --pattern '(?P<group>[^/]+)/(?P<label>[^/]+)/[^/]+$'. "
+            "For CLASS/SPEAKER/clip.wav, swap its two names."
+        )
+    return None
 
 
 def _few(names: pd.Series) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from evofs.core.storage import State
 from evofs.data.dataset import Dataset
-from evofs.data.encoding import content_digests
+from evofs.data.digests import content_digests
 
 _KEY = "evofs"
 _WRITTEN = ["file", "start", "end", "label", "group", "fold", "split"]

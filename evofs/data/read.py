@@ -7,13 +7,20 @@ from pathlib import Path
 import pandas as pd
 
 from evofs.core.errors import EvofsError
-from evofs.data.annotations import annotation_files, annotation_kind, read_annotation, read_annotations
+from evofs.data.annotations import (
+    annotation_files,
+    annotation_kind,
+    look_annotated,
+    read_annotation,
+    read_annotations,
+)
 from evofs.data.corpora import read_corpus
 from evofs.data.dataset import Dataset
 from evofs.data.files import audio_files, is_audio, visible_files
 from evofs.data.folders import read_folder, vouched_for
 from evofs.data.formats import read_table, table_of
-from evofs.data.labelling import pattern_roles, with_labels_file, with_pattern
+from evofs.data.joining import with_labels_file
+from evofs.data.labelling import pattern_roles, with_pattern
 from evofs.data.roles import refuse_column_names
 from evofs.data.settling import settled
 from evofs.data.source import Source
@@ -77,7 +84,7 @@ def _read_audio_source(path: Path, source: Source, labelled: bool) -> Dataset:
     if labelled:
         refuse_column_names(source)
     if not _names_labels(source):
-        dataset = vouched_for(dataset, folder, source, labelled)
+        dataset = vouched_for(dataset, folder, source, labelled, look_annotated(files, recordings))
     return _label_audio(dataset, folder, source, labelled)
 
 

@@ -13,12 +13,15 @@ from evofs.core.errors import EvofsError
 from evofs.core.wording import listed
 from evofs.data.cells import as_text, parse_numbers
 from evofs.data.dataset import Dataset
-from evofs.data.encoding import encode, encode_as, label_copies, row_digests
+from evofs.data.digests import row_digests
+from evofs.data.encoding import encode, encode_as
 from evofs.data.files import Recordings, is_audio
-from evofs.data.labelling import described, table_roles, with_labels_file, with_pattern
+from evofs.data.giveaways import label_copies
+from evofs.data.joining import with_labels_file
+from evofs.data.labelling import described, table_roles, with_pattern
 from evofs.data.provenance import with_provenance
 from evofs.data.remarks import remarks
-from evofs.data.roles import ignored_columns, is_bookkeeping, plain
+from evofs.data.roles import ignored_columns, is_bookkeeping
 from evofs.data.settling import settled
 from evofs.data.source import Source
 from evofs.data.table import Table
@@ -51,7 +54,7 @@ def from_table(
         wanted = encode_as(table.frame, table.decimal, columns)
         return _with_features(dataset, wanted, _whole_rows(candidates, wanted, table), table, roles)
     features, unusable = encode(candidates, table.decimal)
-    copies, notes = _label_copies(features, dataset.rows, roles.get("label", "label"))
+    copies, notes = label_copies(features, candidates.columns, dataset.rows, roles.get("label", "label"))
     if features.shape[1] == len(copies):
         raise EvofsError(f"{source} has no features, and no column of audio files called `file`.")
     named = [roles[role] for role in ("id", "fold", "split") if role in roles]
@@ -113,16 +116,6 @@ def _manifest(dataset: Dataset, source: Source) -> Dataset:
     recordings = Recordings(Path(source.root) if source.root else Path(str(source.path)).parent)
     paths = {name: recordings.locate(name) for name in rows["file"].unique()}
     return replace(dataset, rows=rows.assign(file=rows["file"].map(paths)))
-
-
-def _label_copies(features: pd.DataFrame, rows: pd.DataFrame, label: str) -> tuple[list[str], list[str]]:
-    """Return the label's own codes, such as `emotion_number`, and a note on any other perfect column."""
-    perfect = label_copies(features, rows["label"]) if "label" in rows else []
-    words = (plain(label), "label", "class", "target")
-    codes = [name for name in perfect if any(word in plain(name) for word in words)]
-    others = [name for name in perfect if name not in codes]
-    note = f"The label alone decides {listed(others)}. Leave out a copy of the label with --ignore."
-    return codes, [note] if others else []
 
 
 def _whole_rows(candidates: pd.DataFrame, wanted: pd.DataFrame, table: Table) -> pd.DataFrame:

@@ -213,6 +213,16 @@ def test_annotations_saved_again(write, rows, name, text):
     assert rows("", "start end label") == rows(name, "start end label") == expected
 
 
+def test_sites_with_annotations_are_not_taken_for_classes(write, rows, tmp_path):
+    for name in ("north/a", "south/b"):
+        write(f"{name}.wav"), write(f"{name}.txt", AUDACITY)
+    with pytest.raises(EvofsError, match=r"subfolders \(north, south\) or the annotations"):
+        rows("", "label")
+    assert "label" not in read_source(Source(tmp_path), labelled=False).rows
+    assert rows("", "label", labels=tmp_path) == [["great tit"], ["wren"]] * 2
+    assert rows("", "label", pattern="(?P<label>[^/]+)/[^/]+$") == [["north"], ["south"]]
+
+
 def test_a_damaged_first_label_is_named_and_not_taken_for_a_title(write, rows):
     write("a.wav"), write("a.txt", AUDACITY.replace("1.125", "about 1"))
     with pytest.raises(EvofsError, match="Line 1 of"):

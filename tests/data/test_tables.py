@@ -120,6 +120,21 @@ def test_the_likeliest_label_is_suggested_first(write):
         read(write("t.csv", frame.to_csv(index=False)))
 
 
+def test_the_label_under_another_name_is_set_aside_and_a_marker_is_not():
+    classes = np.arange(30) % 3
+    frame = pd.DataFrame({"x": np.arange(30) * 0.37, "y": classes * 2, "loud": classes == 0})
+    frame = frame.assign(Gefühl=np.take(["Wut", "Angst", "Ekel"], classes), label=classes)
+    dataset = read_frame(frame)
+    assert list(dataset.features) == ["x", "loud"]
+    assert "decides loud." in " ".join(dataset.notes)
+    assert "loud" in read_frame(frame[classes < 2]).features
+
+
+def test_unlabelled_rows_do_not_hide_a_copy_of_the_label(write):
+    text = numbered("x,label_code,label", "{1},{2},c{2}") + "0.5,1,\n"
+    assert list(read_source(Source(write("t.csv", text)), labelled=False).features) == ["x"]
+
+
 def test_utf_8_is_never_taken_for_another_encoding(write):
     assert list(read(write("t.tsv", "a\tlabel\n−1.5\tÄrger\n−2.5\tjoy\n")).rows["label"]) == ["Ärger", "joy"]
 
