@@ -44,4 +44,10 @@ def predict(
         print_table(made.table)
     where = f", written to {out}" if out else ""
     result = made.result(with_table=running.json and out is None)
-    conclude(result, running, f"Made {counted(len(made.table), 'prediction')}{where}.")
+    summary = f"Made {counted(len(made.table), 'prediction')}{where}."
+    if made.detections is not None:
+        where = (
+            f"written to {detections}" if detections else "which --detections FILE writes with their times"
+        )
+        summary += f" Found {counted(len(made.detections), 'detection')}, {where}."
+    conclude(result, running, summary)

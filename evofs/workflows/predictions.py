@@ -29,14 +29,21 @@ class Predictions:
         return plain(result)
 
 
-def prediction_table(rows: pd.DataFrame, classes: Sequence[str], probabilities: np.ndarray) -> pd.DataFrame:
+def prediction_table(
+    rows: pd.DataFrame, classes: Sequence[str], probabilities: np.ndarray, threshold: float | None = None
+) -> pd.DataFrame:
     """What identifies each row, then `prediction`, then `p_CLASS` for each class.
 
+    The prediction is the likeliest class or, with a `threshold`, all that reach it, as in `frog; owl`.
     Rows with neither a file nor an id are given their index, counted from 1, as `id`.
     """
     known = rows.filter(_IDENTIFYING).dropna(axis="columns", how="all")
     if "file" not in known and "id" not in known:
         known.insert(0, "id", rows.index + 1)
-    known["prediction"] = np.asarray(classes, dtype=object)[probabilities.argmax(axis=1)]
+    names = np.asarray(classes, dtype=object)
+    if threshold is None:
+        known["prediction"] = names[probabilities.argmax(axis=1)]
+    else:
+        known["prediction"] = ["; ".join(names[found]) for found in probabilities >= threshold]
     shares = pd.DataFrame(probabilities, columns=[f"p_{name}" for name in classes])
     return pd.concat([known.reset_index(drop=True), shares], axis="columns")
