@@ -133,7 +133,7 @@ def _read_raven(path: Path, source: Source) -> pd.DataFrame:
         if not (column := column_named(name, names)):
             raise unknown(f"column in {path} called", name, names)
         # Raven never groups thousands, so 1.125 and 1,125 are the same time.
-        commas = as_text(frame[column]).str.contains(",", na=False).any()
+        commas = any("," in cell for cell in frame[column] if isinstance(cell, str))
         return as_seconds(frame[column], table.decimal or ("," if commas else "."))
 
     start, end = seconds("Begin Time (s)"), seconds("End Time (s)")

@@ -57,7 +57,8 @@ def as_names(column: pd.Series) -> pd.Series:
     named = [text for text in usual if text not in NO_NUMBER]
     if len(named) > 1 and all(number(text, ".") is not None for text in named):
         usual = {text: usual[text] for text in named}
-    return pd.Series([text and usual.get(spelling(text)) for text in texts], column.index, object)
+    names = {text: usual.get(spelling(text)) for text in counts}
+    return pd.Series(list(map(names.get, texts)), column.index, object)
 
 
 def decimal_sign(cells: Iterable[str]) -> str | None:
@@ -110,6 +111,8 @@ def as_seconds(column: pd.Series, sign: str | None) -> pd.Series:
     """Read seconds, `1:02.5`, `0:01:02.5` and pandas' `0 days 00:01:02.5`."""
     if column.dtype.kind == "m":
         return column.dt.total_seconds()
+    if column.dtype.kind in "iuf":
+        return column.astype(float)
     numbers = parse_numbers(column, sign)
     # A gap means the recording's edge, which a spreadsheet's #VALUE! does not.
     seconds = {

@@ -111,10 +111,15 @@ def _parse(
         ) from error
 
 
+def _without_numbers(column: pd.Series) -> pd.Series:
+    """The cells as text, but None for parsed numbers, which are slow to spell and are never filler."""
+    return column.isna().map({True: "", False: None}) if column.dtype.kind in "iuf" else column.map(tidy)
+
+
 def _without_filler(frame: pd.DataFrame, text_columns: list[str]) -> pd.DataFrame:
     """Drop empty rows, empty unnamed columns, and headers that joining files has repeated."""
     # The first columns clear nearly every row, which spares a wide table the rest.
-    first = frame.iloc[:, :4].map(tidy)
+    first = pd.DataFrame({name: _without_numbers(frame[name]) for name in frame.columns[:4]})
     repeated = (first == first.columns).sum(axis=1) >= min(2, frame.shape[1])
     blank = first.isin(_BLANK).all(axis=1)
     if blank.any():

@@ -5,6 +5,8 @@ from hashlib import sha256
 import numpy as np
 import pandas as pd
 
+_BLOCK_CELLS = 1 << 20
+
 
 def row_digests(features: pd.DataFrame) -> list[str]:
     """Equal rows share a digest, unless the columns hold so few values that rows coincide by chance."""
@@ -19,6 +21,7 @@ def row_digests(features: pd.DataFrame) -> list[str]:
 
 def content_digests(features: pd.DataFrame) -> list[str]:
     """Rounding to float32 gives a table the same digests in CSV and in Parquet."""
+    blocks = np.array_split(features.to_numpy(), features.size // _BLOCK_CELLS + 1)
     with np.errstate(over="ignore"):
-        rows = (np.nan_to_num(row.astype("<f4"), nan=np.inf) + 0 for row in features.to_numpy())
-        return [sha256(row.tobytes()).hexdigest()[:32] for row in rows]
+        rounded = (np.nan_to_num(block.astype("<f4", order="C"), nan=np.inf) + 0 for block in blocks)
+        return [sha256(row.tobytes()).hexdigest()[:32] for block in rounded for row in block]
