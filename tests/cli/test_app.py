@@ -11,10 +11,13 @@ import typer
 from rich.console import Console
 from typer.testing import CliRunner
 
+from evofs.baselines.judges import CLASSIFIERS
+from evofs.baselines.selectors import BASELINES
 from evofs.cli import console
 from evofs.cli.app import app
 from evofs.core.errors import EvofsError
 from evofs.data.source import Source
+from evofs.evaluation.experiment import EVOLVED, NETWORKS
 from evofs.workflows.runs import open_run
 
 COMMANDS = list(typer.main.get_command(app).commands)
@@ -72,6 +75,13 @@ def test_every_command_takes_the_shared_options_and_all_are_in_the_manual(name):
     pages = Path(__file__).parents[2] / "docs"
     manual = "".join(page.read_text("utf-8") for page in pages.glob("*.md"))
     assert not [word for word in offered if word not in manual]
+
+
+def test_help_names_every_method_and_classifier():
+    """Help has its own lists, because the real ones are slow to import."""
+    helps = {each.name: each.help for each in typer.main.get_command(app).commands["compare"].params}
+    for option, names in (("methods", [*BASELINES, *EVOLVED]), ("classifiers", [*CLASSIFIERS, NETWORKS])):
+        assert set(helps[option].removeprefix("Any of ").partition(".")[0].split(", ")) == set(names)
 
 
 def test_options_reach_the_workflow(stand_in):
