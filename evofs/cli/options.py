@@ -54,7 +54,7 @@ def source_options(
         option("Data", "The column of speakers, whom splits keep apart. By default, group.", metavar="COL"),
     ] = None,
     labels: Annotated[
-        Path | None, option("Data", "A second file, of labels or annotations.", metavar="FILE")
+        Path | None, option("Data", "A table of labels, or a file or folder of annotations.", metavar="PATH")
     ] = None,
     pattern: Annotated[
         str | None,
