@@ -31,6 +31,7 @@ from evofs.acoustics.recipes import load_recipes
 from evofs.cli.app import app
 from evofs.data import read
 from evofs.data.source import Source
+from evofs.report import drawing
 from evofs.selection.settings import PRESETS
 
 ROOT = Path(__file__).parents[2]
@@ -101,9 +102,14 @@ def miniatures(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def drawn():
+    return {}
+
+
 @pytest.fixture
-def cut_short(monkeypatch):
-    """Few generations, one epoch, one process, and a corner of the shipped Berlin table."""
+def cut_short(monkeypatch, drawn):
+    """Few generations, one epoch, one process, a corner of the shipped Berlin table, and each figure once."""
     from evofs.nets.training import Trainer
 
     def corner(path, source):
@@ -116,7 +122,12 @@ def cut_short(monkeypatch):
     def one_epoch(*given):
         return (_ for _, _ in zip([0], epochs(*given), strict=False))
 
-    read_table, epochs = read.read_table, Trainer.epochs
+    def once(plot, result):
+        key = (plot, result["command"])
+        return drawn.get(key) or drawn.setdefault(key, svg(plot, result))
+
+    read_table, epochs, svg = read.read_table, Trainer.epochs, drawing.svg
+    monkeypatch.setattr(drawing, "svg", once)
     monkeypatch.setattr(read, "read_table", corner)
     monkeypatch.setattr(Trainer, "epochs", one_epoch)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
