@@ -35,7 +35,7 @@ def adapt(plain: Ensemble, course: Course) -> tuple[Adaptation, Ensemble, Course
         counted = np.bincount(plain["pool"].argmax(axis=1), minlength=course.n_classes) / len(plain["pool"])
         mix = _mix(plain["pool"], counted, course, shifts, found.farness)
         found = replace(found, shares=mix.shares, doubted=mix.doubted)
-        course = replace(course, floors=_floors(mix.shares, counted))
+        course = replace(course, floors=_floors(mix, counted))
     if not shifts:
         return found, plain, course
     found = replace(found, rescalings={name: shift.rescaling(found.shares) for name, shift in shifts.items()})
@@ -67,11 +67,13 @@ def _mix(
     if not farness:
         return Mix(near)
     clearest = max((shift.probe() for shift in shifts.values()), key=attrgetter("skill"))
-    return estimate_mix(clearest, near + farness * (1 / len(near) - near), counted)
+    return estimate_mix(clearest, near, counted, farness)
 
 
-def _floors(shares: np.ndarray, counted: np.ndarray) -> np.ndarray | None:
+def _floors(mix: Mix, counted: np.ndarray) -> np.ndarray | None:
     """Members weigh classes alike, so adapting could take a common class's predictions, and accuracy too."""
-    surplus = shares - 1 / len(shares)
-    floors = np.minimum(counted, shares + _EXCESS * surplus) * (surplus > _PLAINLY_COMMON)
+    surplus = mix.shares - 1 / len(mix.shares)
+    common = np.minimum(counted, mix.shares + _EXCESS * surplus) * (surplus > _PLAINLY_COMMON)
+    # Whole floors for every class that may dominate would leave the others no predictions at all.
+    floors = np.maximum(common, mix.kept / 2)
     return floors if floors.any() else None

@@ -14,6 +14,7 @@ from evofs.core.targets import balancing_weights
 TINY = 1e-6
 # How many held-out rows it takes to move the weights and temperatures well away from equal and 1.
 _INERTIA = 4.0
+_LIFTING_ROUNDS = 20
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,14 @@ class Average:
     def lifted(self, probabilities: np.ndarray, floors: np.ndarray) -> Self:
         """Favour each class just enough that it is predicted for `floors` of these rows."""
         combined, lift = replace(self, lift=None)(probabilities), np.ones(len(floors))
-        for code in np.argsort(-floors)[: np.count_nonzero(floors)]:
+        # Less a standard error: in a small pool, the last few rows would set a huge factor.
+        floors = (floors - np.sqrt(floors * (1 - floors) / len(combined))).clip(0)
+        # One class's lift takes rows from the others, so they take turns, with the largest last.
+        for code in np.tile(np.argsort(floors)[np.sum(floors == 0) :], _LIFTING_ROUNDS):
             rivals = np.delete(combined * lift, code, axis=1).max(axis=1)
             lift[code] = max(1, np.quantile(rivals / (combined[:, code] + TINY**2), floors[code]))
+            # Past the class's prior odds, a lift would overrule rows that are plainly of another.
+            lift[code] = min(lift[code], max(1, (len(floors) - 1) * floors[code] / (1 + TINY - floors[code])))
         return replace(self, lift=lift)
 
     def _product(self, probabilities: np.ndarray) -> np.ndarray:
@@ -75,13 +81,13 @@ def _likeliest(predict: Callable[[np.ndarray], np.ndarray], count: int, y: np.nd
     """The positive factors that predict `y` best, drawn towards 1."""
 
     def cost(logs: np.ndarray) -> float:
-        return balanced_loss(predict(np.exp(logs)), y) + _INERTIA / len(y) * logs @ logs / 2
+        return balanced_losses(predict(np.exp(logs)), y).mean() + _INERTIA / len(y) * logs @ logs / 2
 
     return np.exp(minimize(cost, np.zeros(count), method="L-BFGS-B").x)
 
 
-def balanced_loss(probabilities: np.ndarray, y: np.ndarray) -> float:
-    """Log-loss with every class counting alike; for a matrix of labels, every known entry."""
+def balanced_losses(probabilities: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each row's log-loss, with every class counting alike; for a matrix of labels, each known entry's."""
     if y.ndim == 2:
-        return float(-np.log(np.where(y == 1, probabilities, 1 - probabilities)[~np.isnan(y)] + TINY).mean())
-    return float(-np.mean(balancing_weights(y) * np.log(probabilities[np.arange(len(y)), y] + TINY)))
+        return -np.log(np.where(y == 1, probabilities, 1 - probabilities)[~np.isnan(y)] + TINY)
+    return -balancing_weights(y) * np.log(probabilities[np.arange(len(y)), y] + TINY)

@@ -5,6 +5,7 @@ from scipy.stats import entropy
 from sklearn.metrics import average_precision_score
 
 from evofs.core.metrics import uar
+from evofs.spel.averaging import balanced_losses
 
 _LEAST_VARIETY = 0.7
 _MOST_VALIDATION_LOSS = 0.1
@@ -39,6 +40,12 @@ def forgetting(start: float, now: float, n_rows: int) -> str | None:
     if now < start - _MOST_VALIDATION_LOSS - n_rows**-0.5:
         return f"the validation score fell from {start:.1%} to {now:.1%}"
     return None
+
+
+def sure_gain(start: np.ndarray, y: np.ndarray, now: np.ndarray) -> float:
+    """The fall in balanced log-loss, less its standard error."""
+    gains = balanced_losses(start, y) - balanced_losses(now, y)
+    return float(gains.mean() - gains.std() / np.sqrt(len(gains)))
 
 
 def _variety(counts: np.ndarray) -> float:

@@ -20,31 +20,44 @@ _DOMINANCE = 0.64
 _DOUBTFUL_TO_EVIDENT = (0.08, 0.2)
 _BLURRED_TO_CLEAR = (0.3, 0.6)
 _POSSIBLE_TO_RULED_OUT = (0.02, 0.035)
+# The more structure even shares explain, the more a wrong model can gain by bending to it.
+_ERROR_PER_STRUCTURE = 0.5
 
 
 @dataclass(frozen=True)
 class Mix:
-    """`doubted` is the class that got its share only because nothing showed it to be less common."""
+    """`kept` is the part of the pool that each class is still predicted for, since it may dominate.
+
+    `doubted` is the class that got its share only because nothing showed it to be less common.
+    """
 
     shares: np.ndarray
+    kept: np.ndarray | float = 0
     doubted: int | None = None
 
 
-def estimate_mix(probe: Probe, guess: np.ndarray, counted: np.ndarray) -> Mix:
-    """Correct `guess` by the evidence. A class that may dominate keeps its `counted` predictions."""
+def estimate_mix(probe: Probe, believed: np.ndarray, counted: np.ndarray, farness: float) -> Mix:
+    """Move from the ensemble's `believed` shares to the evidence, as far as the pool is from its setting.
+
+    A class that may dominate keeps its `counted` predictions.
+    """
     even = np.full(len(counted), 1 / len(counted))
     suspects = _DOMINANCE * np.eye(len(even)) + (1 - _DOMINANCE) * even
-    fit = partial(_fit, *_sphered(probe))
+    points, centres = _sphered(probe)
+    fit = partial(_fit, points, centres)
     baseline = fit(even, free=False)[0]
+    structure = baseline - _fit(points, 0 * centres, even, free=False)[0]
     # In log-likelihood per row, since the model's own error outweighs chance.
     gains = np.array([fit(shares, free=False)[0] for shares in suspects]) - baseline
-    shares = _blend(guess, suspects[gains.argmax()], gains.max(), _DOUBTFUL_TO_EVIDENT)
+    shares = _blend(even, suspects[gains.argmax()], gains.max(), _DOUBTFUL_TO_EVIDENT)
+    shares = believed + farness * (shares - believed)
     likelihood, fitted = fit(shares, free=True)
     # Clusters that do not overlap would gain the divergence of the fitted shares from even ones.
     gain = likelihood - baseline - len(even) / 2 / len(probe.pool)
     shares = _blend(shares, fitted, gain / (entropy(fitted, even) + 1e-3), _BLURRED_TO_CLEAR)
     # Another class's claim rules one out only by the margin that is beyond doubt.
     shortfalls = max(0, max(gains.max(), gain) - _DOUBTFUL_TO_EVIDENT[1]) - gains
+    shortfalls += _ERROR_PER_STRUCTURE * structure
     kept = np.minimum(counted, suspects.max()) * np.interp(shortfalls, _POSSIBLE_TO_RULED_OUT, (1, 0))
     return _raised(shares, kept)
 
@@ -57,10 +70,10 @@ def _raised(shares: np.ndarray, kept: np.ndarray) -> Mix:
     """Raise the class that falls furthest short of what it should keep, at all the others' cost."""
     code = int((kept - shares).argmax())
     if kept[code] < shares[code] + 0.05:
-        return Mix(shares)
+        return Mix(shares, kept)
     raised = shares * (1 - kept[code]) / (1 - shares[code])
     raised[code] = kept[code]
-    return Mix(raised, code)
+    return Mix(raised, kept, code)
 
 
 def _sphered(probe: Probe) -> tuple[np.ndarray, np.ndarray]:

@@ -10,8 +10,8 @@ import numpy as np
 
 from evofs.core.targets import balancing_weights
 from evofs.spel.adaptation import Adaptation, adapt
-from evofs.spel.averaging import Average, balanced_loss
-from evofs.spel.guard import drift, forgetting
+from evofs.spel.averaging import Average
+from evofs.spel.guard import drift, forgetting, sure_gain
 from evofs.spel.loop import Course, Ensemble, Step, held_out_score, pretrain, self_pace
 from evofs.spel.members import Member
 from evofs.spel.pacing import ClassByClass, EachClassAlone, MostConfident, Pacing
@@ -75,13 +75,8 @@ def safely(members: list[Member], course: Course, step_size: int | None, n_steps
     # Validation data speaks for the pool only when the two settings are near.
     if adaptation.farness > 0.5 or course.multilabel or not course.validation:
         return _keep_best(paced, steps, _latest, 0)
-    truth = course.validation.y
-    return _keep_best(
-        paced,
-        steps,
-        lambda _, ensemble: -balanced_loss(ensemble["validation"], truth),
-        -balanced_loss(plain["validation"], truth),
-    )
+    gain = partial(sure_gain, plain["validation"], course.validation.y)
+    return _keep_best(paced, steps, lambda _, ensemble: gain(ensemble["validation"]), 0)
 
 
 def _safe_pacing(paced: Paced, step_size: int | None, n_steps: int) -> Pacing:

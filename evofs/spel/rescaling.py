@@ -69,9 +69,7 @@ class Shift:
         standard = self._source.transform(table)
         self._means, self._squares = _means_by(standard, y), _means_by(standard**2, y)
         self.distance = distance = self._distance(self._source.transform(self._target.mean))
-        chance = (
-            _CHANCE_MARGIN * self._chance(standard - self._means[y], groups, pool_groups) + _LEAST_DISTANCE
-        )
+        chance = self._chance(standard - self._means[y], groups, pool_groups) + _LEAST_DISTANCE
         self.strength = float(max(0, 1 - (chance / max(distance, 1e-12)) ** 2))
 
     def rescaling(self, shares: np.ndarray | None) -> Rescaling:
@@ -94,7 +92,7 @@ class Shift:
     def _chance(
         self, residuals: np.ndarray, groups: np.ndarray | None, pool_groups: np.ndarray | None
     ) -> float:
-        """The distance expected of a pool from the same setting, with as few groups as this one."""
+        """The distance that a pool from the same setting, with as few groups as this one, could reach."""
         groups = np.arange(len(residuals)) if groups is None else groups
         offsets = _means_by(residuals, groups)
         alike = max(1, self._n_pool * len(offsets) / len(residuals))
@@ -105,7 +103,9 @@ class Shift:
             / max(len(offsets) - 1, 1)
             * (1 / n_pool_groups + 1 / len(offsets))
         )
-        return float(max(between, np.mean(residuals**2) * (1 / self._n_pool + 1 / len(residuals))))
+        expected = max(between, np.mean(residuals**2) * (1 / self._n_pool + 1 / len(residuals)))
+        # A few training groups may happen to be more alike than groups are.
+        return float(_CHANCE_MARGIN * (1 + 4 / len(offsets)) * expected)
 
 
 def _means_by(table: np.ndarray, keys: np.ndarray) -> np.ndarray:

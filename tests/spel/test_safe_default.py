@@ -12,6 +12,7 @@ from evofs.core.metrics import uar
 from evofs.core.storage import read_state, write_state
 from evofs.core.tasks import Runner
 from evofs.spel.averaging import Average
+from evofs.spel.guard import sure_gain
 from evofs.spel.linear import LinearClassifier
 from evofs.spel.shares import likeliest_shares, match_shares
 from evofs.spel.views import LazyRows, join, take
@@ -125,11 +126,28 @@ def test_calibration_softens_the_overconfident_and_discounts_the_useless():
 
 
 def test_a_lift_keeps_a_class_the_prediction_for_its_floor_and_no_more():
-    answers = np.random.default_rng(0).dirichlet([1, 1, 3], (2, 500))
+    answers = np.random.default_rng(0).dirichlet([2, 2, 3], (2, 500))
     lifted = Average(multilabel=False).lifted(answers, np.array([0.6, 0, 0.1]))
-    assert np.mean(lifted(answers).argmax(axis=1) == 0) == pytest.approx(0.6, abs=0.005)
+    standard_error = np.sqrt(0.6 * 0.4 / 500)
+    assert np.mean(lifted(answers).argmax(axis=1) == 0) == pytest.approx(0.6 - standard_error, abs=0.005)
     np.testing.assert_array_equal(lifted.lift[1:], 1)
     np.testing.assert_allclose(lifted(answers).sum(axis=1), 1)
+
+
+def test_a_lift_overrules_no_row_that_is_plainly_of_another_class():
+    answers = np.repeat([[0.98, 0.01, 0.01], [0.001, 0.998, 0.001]], 50, axis=0)[None]
+    lifted = Average(multilabel=False).lifted(answers, np.array([0.8, 0, 0]))
+    np.testing.assert_array_equal(lifted(answers).argmax(axis=1), answers[0].argmax(axis=1))
+
+
+def test_a_gain_on_validation_rows_counts_only_beyond_its_standard_error():
+    y, start = np.arange(4) % 2, np.full((4, 2), 0.5)
+
+    def answers(*right):
+        return np.where(np.eye(2)[y], np.c_[list(right)], 1 - np.c_[list(right)])
+
+    assert sure_gain(start, y, answers(0.6, 0.6, 0.6, 0.6)) == pytest.approx(np.log(1.2), abs=1e-5)
+    assert sure_gain(start, y, answers(0.9, 0.9, 0.9, 0.1)) < 0 < np.log(1.8**3 * 0.2)
 
 
 def test_shares_are_recovered_and_can_be_imposed():

@@ -80,6 +80,7 @@ def test_detection_finds_calls_up_to_the_very_end(soundscapes, write_tones, tmp_
     write_tones(tmp_path / "new.wav", 5, [(1, 1.4, "top"), (4.6, 5, "low")], np.random.default_rng(1))
     made = predict(run, Source(tmp_path / "new.wav"), detections=tmp_path / "found.txt")
     assert (made.table[["p_low", "p_mid", "p_top"]].iloc[0] > 0.5).tolist() == [True, False, True]
+    assert made.table["prediction"].tolist() == ["low; top"]
     found = pd.read_csv(tmp_path / "found.txt", sep="\t")
     assert found["Annotation"].tolist() == ["top", "low"]
     np.testing.assert_allclose(found[["Begin Time (s)", "End Time (s)"]], [[1, 1.4], [4.6, 5]], atol=0.6)

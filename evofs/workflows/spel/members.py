@@ -123,9 +123,8 @@ class Roster:
         # Bands that only one of the two settings has would tell them apart, and nothing else.
         rate = min(needed_rate(part.rows) for part in (self.parts.train, self.parts.pool) if len(part.rows))
         seconds = self.settings.window or usual_seconds(self.parts.train.rows)
-        self.notes.append(
-            f"Spectrograms cover {seconds:g} s at {rate / 1000:g} kHz; longer clips give their middle."
-        )
+        longer = "; longer clips give their middle" * (self.settings.task != "detection")
+        self.notes.append(f"Spectrograms cover {seconds:g} s at {rate / 1000:g} kHz{longer}.")
         return {"rate": rate, "seconds": seconds}
 
     def _add_selection(self, run: Path) -> None:

@@ -18,7 +18,7 @@ from evofs.workflows.extract import load_table
 from evofs.workflows.predictions import Predictions, prediction_table
 from evofs.workflows.spel.sources import read_rows
 from evofs.workflows.spel.views import View, load_view, save_view, viewing
-from evofs.workflows.spel.windows import raven_table, recording_maxima, recordings, sliding_windows
+from evofs.workflows.spel.windows import DETECTED, raven_table, recording_maxima, recordings, sliding_windows
 from evofs.workflows.views import FeatureView
 
 
@@ -55,7 +55,7 @@ class SpelModel:
         if not self.detector:
             return Predictions(prediction_table(rows, self.classes, probabilities))
         corrected = correct_priors(probabilities, self.detector.offsets)
-        table = prediction_table(recordings(rows), self.classes, recording_maxima(rows, corrected))
+        table = prediction_table(recordings(rows), self.classes, recording_maxima(rows, corrected), DETECTED)
         return Predictions(
             table, detections=raven_table(rows, corrected, self.classes, self.detector.top_hertz)
         )

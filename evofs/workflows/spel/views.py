@@ -102,7 +102,7 @@ class Viewer:
         images = allocate_images((len(rows), *spectrogram.shape), self.scratch)
         size = max(1, _BATCH_SAMPLES // spectrogram.samples)
         per_round = size * max(self.runner.jobs, MEMORY_BYTES // (8 * size * prod(spectrogram.shape)))
-        quiet, stage = replace(self.runner, progress=silent), f"Spectrograms of the {role} part"
+        quiet, stage = replace(self.runner, progress=silent), f"Spectrograms of {role} clips"
         for first in range(0, len(rows), per_round):
             self.runner.progress(stage, first, len(rows))
             starts = range(first, min(first + per_round, len(rows)), size)

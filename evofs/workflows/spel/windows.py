@@ -7,7 +7,7 @@ from evofs.data.audio import audio_info
 from evofs.spel.detection import window_starts
 
 _RECORDING = ["file", "id", "group", "digest"]
-_DETECTED = 0.5
+DETECTED = 0.5
 
 
 def recordings(rows: pd.DataFrame) -> pd.DataFrame:
@@ -88,7 +88,7 @@ def raven_table(
 
     Raven opens several files as one sequence, so times run on through the recordings in their order.
     """
-    rows, codes = np.nonzero(probabilities >= _DETECTED)
+    rows, codes = np.nonzero(probabilities >= DETECTED)
     hits = windows.iloc[rows][["file", "start", "end"]].assign(code=codes, score=probabilities[rows, codes])
     hits = hits.reset_index(drop=True)
     fresh = ~(hits["start"] < hits.groupby(["file", "code"])["end"].shift())
