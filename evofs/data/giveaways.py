@@ -43,7 +43,8 @@ def label_copies(
 def _decided_by(labels: pd.Series, features: pd.DataFrame) -> list[str]:
     """Features that vary between classes and never within one."""
     classes = pd.factorize(labels)[0]
-    if len(classes) < _FEWEST_ROWS:
+    # An id or a measurement given as the label decides every column.
+    if len(classes) < max(_FEWEST_ROWS, 2 * labels.nunique()):
         return []
     values, firsts = features.to_numpy(), np.unique(classes, return_index=True)[1]
     suspects = np.flatnonzero(np.ptp(values[firsts], axis=0) > 0)

@@ -135,6 +135,12 @@ def test_unlabelled_rows_do_not_hide_a_copy_of_the_label(write):
     assert list(read_source(Source(write("t.csv", text)), labelled=False).features) == ["x"]
 
 
+def test_a_label_that_never_repeats_makes_no_column_its_copy(write):
+    assert list(read_source(Source(write("t.csv", numbered("x,label", "{1},{0}.5"))), False).features) == [
+        "x"
+    ]
+
+
 def test_utf_8_is_never_taken_for_another_encoding(write):
     assert list(read(write("t.tsv", "a\tlabel\n−1.5\tÄrger\n−2.5\tjoy\n")).rows["label"]) == ["Ärger", "joy"]
 
