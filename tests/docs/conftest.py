@@ -96,7 +96,6 @@ def miniatures(tmp_path_factory):
     table = pd.DataFrame(rng.normal(labels[:, None], size=(24, 6))).add_prefix("f")
     table = table.assign(emotion=np.take(list(PITCHES), labels), speaker=np.arange(24) // 8)
     table.to_csv(folder / "table.csv", index=False)
-    table.to_parquet(folder / "table.parquet")
     for name in ("docs", "features"):
         (folder / name).mkdir()
     return folder
