@@ -4,6 +4,7 @@ A pool would not do: one dead worker breaks it, and Dask's workers may not start
 only between a process and its own child.
 """
 
+import atexit
 import faulthandler
 import os
 import pickle
@@ -87,9 +88,19 @@ def _exchange(child: Any, request: tuple) -> Any:
         child.stdin.flush()
         return pickle.load(child.stdout)
     except BaseException:
-        child.kill()
-        child.communicate()
+        _end(child)
         raise
+
+
+def _end(child: subprocess.Popen) -> None:
+    child.kill()
+    child.communicate()
+
+
+@atexit.register
+def _end_idle() -> None:
+    for child in _idle.pop(os.getpid(), []):
+        _end(child)
 
 
 def serve() -> None:

@@ -30,8 +30,8 @@ def join(rows: Sequence[np.ndarray], lengths: Sequence[int], columns: Sequence[s
         for place, name in enumerate(columns):
             if named := _STATISTIC.fullmatch(name):
                 track, statistic, unit = named.groups()
-                kin = {each: by_name.get(track + each + unit) for each in ("min", "max", "mean", "amean")}
-                kin = {each: column for each, column in kin.items() if column is not None}
+                others = {each: track + each + unit for each in ("min", "max", "mean", "amean")}
+                kin = {each: by_name[other] for each, other in others.items() if other in by_name}
                 joined[place] = _of_whole(statistic, by_name[name], kin, lengths)
     return np.ma.filled(joined, np.nan)
 

@@ -120,6 +120,15 @@ def test_two_jobs_are_two_measuring_processes_and_no_other(folder, monkeypatch):
     assert [child.cmdline() for child in started] == [isolation._COMMAND] * 2
 
 
+def test_a_program_ends_its_measuring_processes(folder):
+    code = "import sys; from evofs.workflows.extract import *; "
+    code += "load_table(Source(sys.argv[1]), 'praat45', Runner(2))"
+    done = subprocess.run(
+        [sys.executable, "-W", "always::ResourceWarning", "-c", code, folder], capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 def test_progress_counts_clips(tmp_path, write_audio, voice):
     heard, files = [], [write_audio(tmp_path / f"{n}.wav", voice(100 + n, 0.1)) for n in range(33)]
     extract_features(listing(*files), [], Runner(progress=lambda _, *step: heard.append(step)))
