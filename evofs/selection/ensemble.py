@@ -57,7 +57,8 @@ class Ensemble:
     @classmethod
     def from_state(cls, state: State) -> Self:
         members = [Network.from_state(member) for member in state["members"]]
-        return cls(**state | {"members": members, "scaler": Scaler.from_state(state["scaler"])})
+        parts: State = {"members": members, "scaler": Scaler.from_state(state["scaler"])}
+        return cls(**state | parts)
 
 
 def combine(probabilities: np.ndarray, competence: np.ndarray, rule: str) -> np.ndarray:
