@@ -27,7 +27,7 @@ from evofs.baselines.training import Training
 from evofs.core.threads import one_thread
 from timed import inputs, plain
 from timed.clock import Pair, Row, Section, Work, repeated
-from timed.inputs import BUDGET
+from timed.plain import BUDGET
 
 _JUDGED = {False: (300, 40), True: (5_000, 50)}
 _IMAGE, _EPOCHS = (64, 160), 2
@@ -60,16 +60,16 @@ def _spel(preset: str) -> Any:
 
 _ESTIMATORS: dict[str, tuple[Any, str, Any]] = {
     "PSFilter": (evofs.PSFilter(BUDGET), "`SelectKBest`", SelectKBest(k=BUDGET)),
-    "MCGPSelector": (evofs.MCGPSelector(BUDGET, random_state=0), "RFE", plain.selecting(BUDGET)),
+    "MCGPSelector": (evofs.MCGPSelector(BUDGET, random_state=0), "RFE", plain.selecting()),
     "MCGPSelector, paper": (
         evofs.MCGPSelector(BUDGET, preset="paper", random_state=0),
         "RFE",
-        plain.selecting(BUDGET),
+        plain.selecting(),
     ),
     "MCGPEnsembleClassifier": (
         evofs.MCGPEnsembleClassifier(5, BUDGET, random_state=0),
         "RFE and an SVM",
-        plain.selecting(BUDGET, SVC()),
+        plain.selecting(SVC()),
     ),
     "LinearClassifier": (
         evofs.LinearClassifier(),
@@ -140,7 +140,7 @@ _RIVALS: dict[str, tuple[str, Callable[[np.ndarray, np.ndarray], object]]] = {
     "pca": ("`PCA`", PCA(BUDGET).fit),
     "igr": ("`mutual_info_classif`; scaled", _information),
     "mrmr": ("`SelectKBest`, which ignores redundancy", SelectKBest(k=BUDGET).fit),
-    "rfe": ("`RFE`", plain.selecting(BUDGET).fit),
+    "rfe": ("`RFE`", plain.selecting().fit),
     **dict.fromkeys(masks.ALGORITHMS, ("`cross_val_score` on as many masks; scaled", _cross_validations)),
 }
 

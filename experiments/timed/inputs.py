@@ -12,7 +12,6 @@ from sklearn.datasets import make_classification
 from evofs.core.storage import atomically
 
 SMALL, LARGE = (300, 40), (2_000, 1_000)
-BUDGET = 20
 N_CLASSES, N_GROUPS = 4, 20
 FEW_CLIPS, MANY_CLIPS = 1, 128
 

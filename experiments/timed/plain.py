@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+BUDGET = 20
 # An encoder's clips cost about the same, so a few give the time of all.
 ENCODED_CLIPS = 4
 
@@ -19,12 +20,12 @@ def rfe(budget: int) -> Any:
     return RFE(LogisticRegression(C=0.3, max_iter=200), n_features_to_select=budget, step=0.03)
 
 
-def selecting(budget: int, classifier: Any = None) -> Any:
+def selecting(classifier: Any = None) -> Any:
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    return make_pipeline(StandardScaler(), rfe(budget), classifier or LogisticRegression())
+    return make_pipeline(StandardScaler(), rfe(BUDGET), classifier or LogisticRegression())
 
 
 def self_training() -> Any:
@@ -82,22 +83,31 @@ def extract(folder: str, kind: str, name: str) -> None:
     pd.DataFrame(rows).rename(columns=str).to_parquet("plain.parquet")
 
 
-def select(path: str, budget: str, model: str = "plain.joblib") -> None:
-    import joblib
+def _examples(source: str) -> tuple[Any, Any, Any]:
+    """The features, labels and groups of a table, or of a folder with a subfolder for each class."""
     import pandas as pd
+
+    if source.endswith(".csv"):
+        X = pd.read_csv(source)
+        y, groups = X.pop("label"), X.pop("group")
+        return X.to_numpy(), y, groups
+    files = sorted(Path(source).rglob("*.wav"))
+    X = list(map(measurer("opensmile", "eGeMAPSv02"), files))
+    return X, pd.Series([file.parent.name for file in files]), range(len(files))
+
+
+def select(source: str) -> None:
+    import joblib
     from sklearn.model_selection import GroupKFold, cross_val_score
 
-    X = pd.read_csv(path)
-    y, groups, pipeline = X.pop("label"), X.pop("group"), selecting(int(budget))
-    cross_val_score(pipeline, X, y, groups=groups, cv=GroupKFold(5), n_jobs=2)
-    joblib.dump(pipeline.fit(X, y), model)
+    X, y, groups = _examples(source)
+    cross_val_score(selecting(), X, y, groups=groups, cv=GroupKFold(5), n_jobs=2)
+    joblib.dump(selecting().fit(X, y), "plain.joblib")
 
 
-def spel(path: str) -> None:
-    import pandas as pd
-
-    X = pd.read_csv(path).drop(columns="group")
-    y = pd.factorize(X.pop("label"))[0]
+def spel(source: str) -> None:
+    X, labels, _ = _examples(source)
+    y = labels.factorize()[0]
     y[::7] = -1
     self_training().fit(X, y)
 
@@ -106,11 +116,7 @@ def predict(model: str, source: str) -> None:
     import joblib
     import pandas as pd
 
-    if source.endswith(".csv"):
-        X = pd.read_csv(source).drop(columns=["label", "group"]).to_numpy()
-    else:
-        X = list(map(measurer("opensmile", "eGeMAPSv02"), sorted(Path(source).rglob("*.wav"))))
-    pd.DataFrame(joblib.load(model).predict_proba(X)).to_csv("plain.csv")
+    pd.DataFrame(joblib.load(model).predict_proba(_examples(source)[0])).to_csv("plain.csv")
 
 
 if __name__ == "__main__":
