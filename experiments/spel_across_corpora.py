@@ -1,10 +1,10 @@
 """Self-pacing within and between CREMA-D and Berlin, on the six emotions that they share.
 
-    python experiments/spel_across_corpora.py FOLDER [--members default] [--uneven] [--peers]
+    python experiments/spel_across_corpora.py FOLDER [--members default] [--where QUERY]
 
-Each half of the target's speakers is the pool in turn, and the other half the test. `--uneven` adds pools
-that are 70% one class or lack one. Their accuracy weights each class's recall by its share of the pool.
-`--peers` adds the published rule and scikit-learn's SelfTrainingClassifier. Needs EVOFS_DATA.
+Each half of the target's speakers is the pool in turn, and the other half the test. Other pools are 70% one
+class or lack one, and their accuracy weights each class's recall by its share of the pool. The peers are the
+published rule and scikit-learn's SelfTrainingClassifier. Needs EVOFS_DATA.
 Finished trials are kept in FOLDER, so an interrupted run resumes.
 """
 
@@ -159,14 +159,14 @@ def run(shared: tuple[dict[str, Corpus], str, Path], trial: Trial) -> dict[str, 
     return predicted | {"truth": test.y, "groups": test.groups, "shares": shares / shares.sum()}
 
 
-def planned(uneven: bool, peers: bool) -> list[Trial]:
+def planned(peers: bool) -> list[Trial]:
     whole = [
         *product(ACROSS + WITHIN, ["default"]),
         *product(ACROSS, ["even prior", *PEERS * peers]),
     ]
     return [Trial(*pair, method, "whole", -1, half) for pair, method in whole for half in (0, 1)] + [
         Trial(*pair, "default", pool, emotion, emotion % 2)
-        for pool, pair, emotion in product(["skewed", "lacking"] * uneven, ACROSS + WITHIN, range(6))
+        for pool, pair, emotion in product(["skewed", "lacking"], ACROSS + WITHIN, range(6))
     ]
 
 
@@ -196,21 +196,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--members", choices=TEAMS, default="whisper")
-    parser.add_argument("--uneven", action="store_true")
-    parser.add_argument("--peers", action="store_true")
+    parser.add_argument("--where", help="a pandas query that picks trials, such as \"pool == 'whole'\"")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
-    if options.peers and options.members != "whisper":
-        parser.error("the peers take tables, and the default members include nets")
     corpora = {name: load(name, options.members, Runner(options.jobs)) for name in ("crema-d", "berlin")}
-    trials = planned(options.uneven, options.peers)
+    # The peers take tables, and the default members include nets.
+    plan = pd.DataFrame(planned(peers=options.members == "whisper"))
+    chosen = plan.query(options.where) if options.where else plan
+    trials = [Trial(*row) for row in chosen.itertuples(index=False)]
     done = Runner(options.jobs, checkpoints=options.folder / options.members).map(
         "trials", run, {str(trial): trial for trial in trials}, (corpora, options.members, options.folder)
     )
     outcomes = pd.Series(done.values(), pd.MultiIndex.from_tuples(trials, names=Trial._fields))
     table, conditions = outcomes.map(scores).apply(pd.Series), ["source", "target", "method", "pool"]
     worst = table.filter(like="gain").groupby(conditions, sort=False).min().add_prefix("worst ")
-    whole = outcomes.xs("whole", level="pool").groupby(conditions[:3], sort=False).agg(list)
+    whole = outcomes[chosen["pool"].eq("whole").to_numpy()].groupby(conditions[:3], sort=False).agg(list)
     for summary in (
         table,
         table.groupby(conditions, sort=False).mean().join(worst),

@@ -1,12 +1,13 @@
 """`evofs spel` on CREMA-D, by clip and by actor, and what each kind of member adds.
 
-    python experiments/spel_crema_d.py FOLDER [--only TEXT]
+    python experiments/spel_crema_d.py FOLDER [--only PATTERN]
 
 Needs EVOFS_DATA. Each run has a folder in FOLDER, so an interrupted experiment resumes, though the time of
 the run that was interrupted is then too short. Features come from the cache if they are there.
 """
 
 import argparse
+import re
 import time
 from functools import partial
 from pathlib import Path
@@ -26,12 +27,15 @@ TEAMS = {
     "no mcgp": {"members": LINEAR + DEEP},
     "with whisper": {"members": EVOLVED + LINEAR + DEEP + WHISPER},
     "mcgp and whisper": {"members": EVOLVED + WHISPER},
-    "mcgp and whisper, per speaker": {"members": EVOLVED + WHISPER, "normalise": "speaker"},
 }
 RUNS = {
     "one cnn, by clip": {"members": ["cnn"], "steps": 0, "split": "clip"},
-    **{f"{name}, by clip": team | {"split": "clip"} for name, team in TEAMS.items() if "speaker" not in name},
+    **{f"{name}, by clip": team | {"split": "clip"} for name, team in TEAMS.items()},
     **{f"{name}, by actor": team for name, team in TEAMS.items()},
+    **{
+        f"{name}, by actor, per speaker": TEAMS[name] | {"normalise": "speaker"}
+        for name in ("with whisper", "mcgp and whisper")
+    },
 }
 
 
@@ -63,14 +67,14 @@ def summary(run: dict) -> dict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", default="", help="the runs whose names contain this")
+    parser.add_argument("--only", default="", help="a regular expression for the runs' names")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
     keeper = Runner(checkpoints=options.folder / "finished")
     runs = {
         name: keeper.remember(name, partial(timed_run, options.folder / name, settings, options.jobs))
         for name, settings in RUNS.items()
-        if options.only in name
+        if re.search(options.only, name)
     }
     print(pd.DataFrame({name: summary(run) for name, run in runs.items()}).T.to_string())
     if single := runs.get("one cnn, by clip"):

@@ -60,10 +60,11 @@ class Shift:
         pool_groups: np.ndarray | None,
     ) -> None:
         # A detection pool is mostly background, so only the backgrounds can be compared.
-        level, y = (_floor, np.zeros(len(y), int)) if y.ndim == 2 else (_mean, y)
+        self._detects, self._n_pool = y.ndim == 2, len(pool)
+        level, y = (_floor, np.zeros(len(y), int)) if self._detects else (_mean, y)
         table, pool_table = _summary(training, level), _summary(pool, level)
         self.probe = partial(probe, table, y, groups, pool_table, pool_groups)
-        self._tabular, self._n_pool = is_table(pool), len(pool)
+        self._views, self._y = (training, pool), y
         self._source, self._target = Scaler.fit(table), Scaler.fit(pool_table)
         self._usable = (self._source.span > 0) & (self._target.span > 0)
         standard = self._source.transform(table)
@@ -76,12 +77,22 @@ class Shift:
         """Give the pool the mean and spread that training data with these class shares would have."""
         shares = np.full(len(self._means), 1 / len(self._means)) if shares is None else shares
         mean = shares @ self._means
-        spread = np.sqrt(np.maximum(shares @ self._squares - mean**2, 1e-6)) * self._source.scale
         trust = self._usable * self.strength
-        # A spectrogram's summary says nothing of its spread, and a small pool little.
-        scale = (spread / self._target.scale) ** (trust * self._tabular * self._n_pool / (self._n_pool + 20))
+        # A small pool says little about its spread.
+        scale = self._spread_ratio(shares) ** (trust * self._n_pool / (self._n_pool + 20))
         move = trust * (mean * self._source.scale + self._source.mean - self._target.mean)
         return Rescaling(scale, self._target.mean * (1 - scale) + move)
+
+    def _spread_ratio(self, shares: np.ndarray) -> np.ndarray | float:
+        """The training data's deviation over the pool's. A band also varies from frame to frame."""
+        if self._detects:
+            return 1.0
+        between = np.maximum(shares @ self._squares - (shares @ self._means) ** 2, 1e-6)
+        wanted, found = between * self._source.scale**2, self._target.scale**2
+        if not is_table(self._views[0]):
+            training, pool = (_summary(view, _variance) for view in self._views)
+            wanted, found = wanted + shares @ _means_by(training, self._y), found + pool.mean(axis=0)
+        return np.sqrt(wanted / found)
 
     def _distance(self, mean: np.ndarray) -> float:
         """Mean squared distance per column from the nearest mixture of the class means."""
@@ -122,6 +133,10 @@ def _summary(view: Any, level: Callable[[np.ndarray], np.ndarray]) -> np.ndarray
 
 def _mean(images: np.ndarray) -> np.ndarray:
     return images.mean(axis=-1)
+
+
+def _variance(images: np.ndarray) -> np.ndarray:
+    return images.var(axis=-1)
 
 
 def _floor(images: np.ndarray) -> np.ndarray:

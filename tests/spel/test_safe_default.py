@@ -14,6 +14,7 @@ from evofs.core.tasks import Runner
 from evofs.spel.averaging import Average
 from evofs.spel.guard import sure_gain
 from evofs.spel.linear import LinearClassifier
+from evofs.spel.rescaling import Shift
 from evofs.spel.shares import likeliest_shares, match_shares
 from evofs.spel.views import LazyRows, join, take
 
@@ -251,6 +252,15 @@ def test_multilabel_members_learn_from_known_entries_only():
     test, truth = draw(200, 2)
     assert model.kept_step_ > 0
     assert np.mean(model.predict(test) == np.eye(4)[truth]) > 0.95
+
+
+def test_a_spectrograms_bands_get_back_their_level_and_their_range():
+    rng = np.random.default_rng(0)
+    images = rng.normal(size=(2000, 3, 1)) / 4 + rng.normal(size=(2000, 3, 20))
+    changed = images[1000:] * np.c_[[2, 1, 0.5]] + np.c_[[3, -2, 1]]
+    rescaling = Shift(images[:1000], np.arange(1000) % 2, None, changed, None).rescaling(None)
+    np.testing.assert_allclose(rescaling.scale, [0.5, 1, 2], rtol=0.03)
+    np.testing.assert_allclose(rescaling(changed), images[1000:], atol=0.15)
 
 
 def test_spectrogram_rows_are_joined_without_being_copied():
