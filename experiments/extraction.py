@@ -1,8 +1,8 @@
 """Extraction beside a plain loop over the same libraries, on Berlin, and its memory on CREMA-D.
 
-    EVOFS_DATA=FOLDER python experiments/extraction.py speed egemaps praat45 whisper-base
+    EVOFS_DATA=FOLDER python experiments/extraction.py speed egemaps
     EVOFS_DATA=FOLDER python experiments/extraction.py accuracy whisper-base
-    EVOFS_DATA=FOLDER python experiments/extraction.py memory egemaps whisper-base
+    EVOFS_DATA=FOLDER python experiments/extraction.py memory egemaps
 
 `speed` uses an empty cache. The others use yours, so set EVOFS_CACHE to an empty folder for `memory`.
 """
@@ -82,7 +82,6 @@ if __name__ == "__main__":
     measures = {"speed": speed, "accuracy": accuracy, "memory": memory}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=measures)
-    parser.add_argument("sets", nargs="+")
+    parser.add_argument("features", help="one set, so that it finds no process already started")
     arguments = parser.parse_args()
-    for feature_set in arguments.sets:
-        measures[arguments.measure](feature_set)
+    measures[arguments.measure](arguments.features)
