@@ -23,6 +23,7 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 
 from evofs import LinearClassifier, MCGPEnsembleClassifier, SpectrogramClassifier, SPELClassifier
 from evofs.acoustics.recipes import load_recipes
+from evofs.core.targets import balancing_weights
 from evofs.core.tasks import Runner
 from evofs.data.read import read_source
 from evofs.data.source import Source
@@ -44,7 +45,7 @@ TEAMS = {
 SETTINGS = {
     "default": {},
     "even prior": {"pool_shares": [1] * len(EMOTIONS)},
-    "paper": {"preset": "paper", "step_size": 50, "n_steps": 3},
+    "paper": {"preset": "paper"},
 }
 PEERS = ["paper", "self-training", "self-training, rescaled"]
 ACROSS = [("crema-d", "berlin"), ("berlin", "crema-d")]
@@ -95,6 +96,13 @@ class Remembered(BaseEstimator):
         return self.fitted_.predict_proba(X)
 
 
+class BalancedHead(LinearClassifier):
+    """Weights the classes alike, as the ensemble does for its members."""
+
+    def fit(self, X, y):
+        return super().fit(X, y, balancing_weights(y))
+
+
 def load(name: str, team: str, runner: Runner) -> Corpus:
     dataset = read_source(Source(db=name), True, audio=True)
     dataset = dataset.take(dataset.rows["label"].isin(EMOTIONS))
@@ -128,10 +136,10 @@ def self_training(training: Corpus, pool: Corpus, test: Corpus, rescale: bool) -
     if rescale:
         scaler = Scaler.fit(unknown)
         known, unknown, new = Scaler.fit(known).transform(known), *map(scaler.transform, (unknown, new))
-    taught = SelfTrainingClassifier(LinearClassifier()).fit(
+    taught = SelfTrainingClassifier(BalancedHead()).fit(
         np.vstack([known, unknown]), np.append(training.y, [-1] * len(unknown))
     )
-    plain = LinearClassifier().fit(known, training.y)
+    plain = BalancedHead().fit(known, training.y)
     return {"before": plain.predict_proba(new), "after": taught.predict_proba(new)}
 
 

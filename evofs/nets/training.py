@@ -62,7 +62,7 @@ class Trainer:
             total = torch.zeros((), device=self.device)
             for rows in _draw_rows(weights, batches, schedule.batch_size, rng):
                 inputs = self._inputs(images[rows], schedule, rng)
-                wanted = torch.from_numpy(targets[rows]).to(self.device, non_blocking=True)
+                wanted = torch.from_numpy(targets[rows]).to(self.device)
                 with torch.autocast(self.device.type, precision, enabled=precision is not None):
                     logits = self.net(inputs)
                 loss = self.loss(logits.float(), wanted, smoothing=0 if schedule.plain else 0.1)
@@ -90,6 +90,7 @@ class Trainer:
         return total / known.sum().clamp_min(1)
 
     @torch.no_grad()
+    @torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
     def logits(self, images: Any) -> torch.Tensor:
         """In float32, so that a saved net answers alike on every machine."""
         self.net.to(self.device, memory_format=memory_layout(self.device)).eval()

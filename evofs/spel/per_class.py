@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from evofs.core.errors import EvofsError
 from evofs.core.storage import State
 from evofs.spel.learners import class_probabilities, load_learner, save_learner, train
 
@@ -16,6 +17,8 @@ class PerClassClassifier(BaseEstimator):
         self.estimator = estimator
 
     def fit(self, X: Any, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
+        if len(lacking := np.flatnonzero(~((y == 0).any(axis=0) & (y == 1).any(axis=0)))):
+            raise EvofsError(f"Each class needs both a 1 and a 0, and column {lacking[0]} of y lacks one.")
         self.learners_ = [self.estimator] * y.shape[1]
         return self._train(X, y, groups, again=False)
 

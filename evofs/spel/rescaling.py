@@ -18,6 +18,10 @@ _BATCH = 64
 # A pool must lie this many times further off than a random draw of the training groups would.
 _CHANCE_MARGIN = 2.5
 _LEAST_DISTANCE = 0.02
+# A column that hardly varies in the pool holds noise, which is not worth magnifying.
+_MOST_STRETCH = 5.0
+# In median distances from the pool's middle.
+_WILD = 5.0
 
 
 @dataclass(frozen=True)
@@ -60,12 +64,18 @@ class Shift:
         pool_groups: np.ndarray | None,
     ) -> None:
         # A detection pool is mostly background, so only the backgrounds can be compared.
-        self._detects, self._n_pool = y.ndim == 2, len(pool)
+        self._detects = y.ndim == 2
         level, y = (_floor, np.zeros(len(y), int)) if self._detects else (_mean, y)
         table, pool_table = _summary(training, level), _summary(pool, level)
+        self._source = Scaler.fit(table)
+        self._tame = _tame_rows(pool_table / self._source.scale)
+        pool_table, pool_groups = (
+            pool_table[self._tame],
+            None if pool_groups is None else pool_groups[self._tame],
+        )
         self.probe = partial(probe, table, y, groups, pool_table, pool_groups)
-        self._views, self._y = (training, pool), y
-        self._source, self._target = Scaler.fit(table), Scaler.fit(pool_table)
+        self._views, self._y, self._n_pool = (training, pool), y, len(pool_table)
+        self._target = Scaler.fit(pool_table)
         self._usable = (self._source.span > 0) & (self._target.span > 0)
         standard = self._source.transform(table)
         self._means, self._squares = _means_by(standard, y), _means_by(standard**2, y)
@@ -91,8 +101,11 @@ class Shift:
         wanted, found = between * self._source.scale**2, self._target.scale**2
         if not is_table(self._views[0]):
             training, pool = (_summary(view, _variance) for view in self._views)
-            wanted, found = wanted + shares @ _means_by(training, self._y), found + pool.mean(axis=0)
-        return np.sqrt(wanted / found)
+            wanted, found = (
+                wanted + shares @ _means_by(training, self._y),
+                found + pool[self._tame].mean(axis=0),
+            )
+        return np.sqrt(wanted / found).clip(max=_MOST_STRETCH)
 
     def _distance(self, mean: np.ndarray) -> float:
         """Mean squared distance per column from the nearest mixture of the class means."""
@@ -117,6 +130,13 @@ class Shift:
         expected = max(between, np.mean(residuals**2) * (1 / self._n_pool + 1 / len(residuals)))
         # A few training groups may happen to be more alike than groups are.
         return float(_CHANCE_MARGIN * (1 + 4 / len(offsets)) * expected)
+
+
+def _tame_rows(table: np.ndarray) -> np.ndarray:
+    """A mask without the rows, such as failed measurements, that would set the pool's mean on their own."""
+    gaps = np.nan_to_num(table - pd.DataFrame(table, copy=False).median().to_numpy()).clip(-1e6, 1e6)
+    distances = np.linalg.norm(gaps, axis=1)
+    return distances <= _WILD * max(np.median(distances), np.sqrt(table.shape[1]))
 
 
 def _means_by(table: np.ndarray, keys: np.ndarray) -> np.ndarray:

@@ -59,6 +59,19 @@ def test_an_uneven_pool_is_recognised_and_costs_nothing(shift, shares):
     assert score(model, test) >= score(ensemble().fit(*train), test) - 0.01
 
 
+@pytest.mark.parametrize(("count", "wild", "value"), [(20, 1, -9999), (100, 5, 30), (100, 20, 1e30)])
+def test_wild_pool_rows_cost_nothing(count, wild, value):
+    train, pool, test = draw(400, 0), draw(count, 1)[0], draw(1000, 2)
+    pool[:: count // wild] = value
+    assert score(ensemble().fit(*train, unlabelled=pool), test) >= score(ensemble().fit(*train), test) - 0.01
+
+
+def test_a_column_that_hardly_varies_in_the_pool_is_not_magnified():
+    (X, y), pool = draw(400, 0), draw(400, 1, ELSEWHERE)[0]
+    pool[:, 0] *= 1e-5
+    assert Shift(X, y, None, pool, None).rescaling(None).scale.max() <= 5
+
+
 def blurred(count, seed, shift=0, shares=(0.25,) * 4):
     X, y = draw(count, seed, 0, shares)
     return X - 0.7 * CENTRES[y] + shift, y
@@ -261,6 +274,12 @@ def test_a_spectrograms_bands_get_back_their_level_and_their_range():
     rescaling = Shift(images[:1000], np.arange(1000) % 2, None, changed, None).rescaling(None)
     np.testing.assert_allclose(rescaling.scale, [0.5, 1, 2], rtol=0.03)
     np.testing.assert_allclose(rescaling(changed), images[1000:], atol=0.15)
+
+
+def test_a_multilabel_class_with_no_example_is_named():
+    X, y = draw(80, 0)
+    with pytest.raises(EvofsError, match="column 4 of y"):
+        ensemble().fit(X, np.eye(5)[y])
 
 
 def test_spectrogram_rows_are_joined_without_being_copied():

@@ -40,7 +40,7 @@ def predicted(run):
 
 
 def scrambled(frame, which):
-    labels = np.random.default_rng(1).choice([*NAMES, "other"], len(frame), p=[0.6, 0.1, 0.1, 0.1, 0.1])
+    labels = np.random.default_rng(1).choice(NAMES[:3], len(frame), p=[0.6, 0.2, 0.2])
     return frame.assign(label=frame["label"].mask(which, labels))
 
 
@@ -53,7 +53,30 @@ def test_scrambling_the_labels_of_a_given_pool_and_test_changes_no_prediction(sa
     pd.testing.assert_frame_equal(predicted(tmp_path / "true"), predicted(tmp_path / "scrambled"))
 
 
-def test_nor_does_it_when_they_are_cut_from_one_corpus(saved, tmp_path):
+@pytest.mark.parametrize("seed", range(6))
+def test_a_class_that_few_speakers_have_is_both_trained_and_tested(saved, seed):
+    frame = table("a", 0, classes=[0] * 18 * 17 + [1] * 18 * 2 + [2] * 18, speakers=20)
+    result = spel(saved(frame, "clinic"), members=["linear"], steps=0, seed=seed)
+    assert result["classes"] == ["anger", "calm", "joy"]
+    assert np.sum(result["confusion"], axis=1).tolist() == [36, 18, 0]
+
+
+def test_a_pool_that_is_the_test_in_another_order_is_halved(saved):
+    target = table("b", 1)
+    pool = saved(target[::-1].drop(columns="label"), "pool")
+    result = spel(
+        saved(table("a", 0), "source"), unlabelled=pool, test=saved(target, "test"), members="linear"
+    )
+    assert (result["parts"]["pool"]["rows"], result["parts"]["test"]["rows"]) == (90, 90)
+
+
+def test_testing_on_the_training_data_is_refused(saved):
+    source = saved(table("a", 0), "source")
+    with pytest.raises(EvofsError, match="in the test part too"):
+        spel(source, test=source, members="linear")
+
+
+def test_scrambling_labels_changes_nothing_when_pool_and_test_are_cut_from_one_corpus(saved, tmp_path):
     frame = table("a", 0)
     spel(saved(frame, "true"), members=["linear"], out=tmp_path / "true")
     pool, test = (
@@ -162,6 +185,7 @@ def test_a_selection_is_reused_only_if_it_saw_nothing_held_out(saved, tmp_path):
         (table("a", 0), {"members": ["liner"]}, "Did you mean 'linear'"),
         (table("a", 0), {"members": ["cnn"]}, "needs audio"),
         (table("a", 0), {"fully_annotated": True}, "annotations"),
+        (table("a", 0), {"prior": "even", "steps": 0}, "--steps 0"),
         (table("a", 0, classes=(0,)), {}, "only one class"),
         (table("a", 0).assign(label=np.arange(180) / 7), {}, "--label"),
     ],

@@ -19,7 +19,7 @@ from evofs.workflows.runs import RECORD_FILE
 from evofs.workflows.select_model import SelectModel
 from evofs.workflows.spel.audio import needed_rate, usual_seconds
 from evofs.workflows.spel.parts import Parts
-from evofs.workflows.spel.settings import EXPERIMENTS, ON_FEATURES, Settings
+from evofs.workflows.spel.settings import ON_FEATURES, Settings
 from evofs.workflows.spel.views import ImageView, View
 from evofs.workflows.views import FeatureView
 
@@ -75,7 +75,7 @@ class Roster:
         if not self._is_audio:
             specs: tuple[str, ...] = _FOR_TABLES
         elif self.settings.preset == "paper":
-            specs = EXPERIMENTS["rcsad" if self.settings.task == "detection" else "crema-d"].members
+            specs = self.settings.nearest_experiment.members
         else:
             specs = _FOR_DETECTION if self.settings.task == "detection" else _FOR_CLIPS
         return tuple(spec for spec in specs if not (self.settings.selection and spec.startswith("mcgp")))
@@ -99,8 +99,7 @@ class Roster:
         chosen["activation"] = "ada" if architecture == "resnet18" else None
         published = self.settings.preset == "paper" and architecture != "cnn"
         if published:
-            default = EXPERIMENTS["rcsad" if self.settings.task == "detection" else "crema-d"]
-            chosen |= {"preset": "paper", **(self.settings.experiment or default).net}
+            chosen |= {"preset": "paper", **self.settings.nearest_experiment.net}
         chosen["epochs"] = self.settings.epochs or chosen.get("epochs")
         image = image or ("mel256" if published else "mel")
         self.views[image] = self._image_view(image)

@@ -21,6 +21,9 @@ from evofs.workflows.spel.views import View, load_view, save_view, viewing
 from evofs.workflows.spel.windows import DETECTED, raven_table, recording_maxima, recordings, sliding_windows
 from evofs.workflows.views import FeatureView
 
+# Starting a worker takes as long as a net does on this many clips.
+_WORTH_WORKERS = 2000
+
 
 @dataclass(frozen=True)
 class Detector:
@@ -46,7 +49,8 @@ class SpelModel:
                 name: view.reindex(columns=self.ensemble.columns_[name]) if is_table(view) else view
                 for name, view in viewer.views(self.views, dataset, "new").items()
             }
-            probabilities = self.ensemble.predict_proba(views, device, runner)
+            heavy = len(dataset.rows) > _WORTH_WORKERS and not all(map(is_table, views.values()))
+            probabilities = self.ensemble.predict_proba(views, device, runner if heavy else Runner())
         made = self.predictions(dataset.rows, probabilities)
         return replace(made, notes=[*dataset.notes, *viewer.notes()], skipped=dataset.skipped)
 

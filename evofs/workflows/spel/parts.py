@@ -1,4 +1,4 @@
-"""Which rows train, validate, make up the pool, and are tested. No choice here looks at a label's value."""
+"""Which rows train, validate, make up the pool, and are tested."""
 
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +12,7 @@ from evofs.evaluation.units import independent_units
 from evofs.workflows.spel.settings import Settings
 
 _LABELS = ["label", "present"]
+_DRAWS = 50
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ def divide(source: Dataset, pool: Dataset | None, test: Dataset | None, settings
     roles, how = _roles(source, pool is not None, test is not None, settings)
     cut = {role: source.take(roles == role) for role in ("train", "validation", "pool", "test", "submitted")}
     if pool is not None and test is not None and not settings.transductive and _same_rows(pool, test):
-        halves = _cut(_units(pool.rows, settings), {"pool": 0.5}, "test", settings.seed)
-        pool, test = pool.take(halves == "pool"), test.take(halves == "test")
+        halves = _cut(_units(test.rows, settings), {"pool": 0.5}, "test", settings.seed)
+        pool, test = test.take(halves == "pool"), test.take(halves == "test")
         how.append(f"the target halved by {_unit_name(pool.rows, settings)} into pool and test")
     replaced = {"pool": pool is not None or settings.transductive, "test": test is not None}
     notes = [
@@ -76,7 +77,7 @@ def _roles(
     }
     if shares := {role: share for role, share in shares.items() if share}:
         spare = roles == "train"
-        roles[spare] = _cut(units[spare], shares, "train", settings.seed)
+        roles[spare] = _covering_cut(units[spare], source.rows["label"][spare], shares, settings.seed)
         counts = [f"{len(np.unique(units[roles == role]))} {role}" for role in ("train", *shares)]
         how.append(f"split by {unit} ({', '.join(counts)})")
     return roles, how
@@ -112,8 +113,22 @@ def _unit_name(rows: pd.DataFrame, settings: Settings) -> str:
     return "group" if settings.split != "clip" and "group" in rows and rows["group"].nunique() > 1 else "clip"
 
 
-def _cut(units: np.ndarray, shares: dict[str, float], rest: str, seed: int) -> np.ndarray:
-    """Deal whole units to roles at random. Stratifying would let the test labels decide who trains."""
+def _covering_cut(units: np.ndarray, labels: pd.Series, shares: dict[str, float], seed: int) -> np.ndarray:
+    """The first draw that leaves the most classes in training, then in the test part, then in validation."""
+    codes, rng = pd.factorize(labels)[0], np.random.default_rng(seed)
+
+    def coverage(roles: np.ndarray) -> list[int]:
+        return [
+            len(np.unique(codes[(roles == role) & (codes >= 0)])) for role in ("train", "test", "validation")
+        ]
+
+    return max((_cut(units, shares, "train", rng) for _ in range(_DRAWS)), key=coverage)
+
+
+def _cut(
+    units: np.ndarray, shares: dict[str, float], rest: str, seed: int | np.random.Generator
+) -> np.ndarray:
+    """Deal whole units to roles at random."""
     codes = np.unique(units, return_inverse=True)[1]
     n_units = len(np.unique(codes))
     counts = [max(1, round(share * n_units)) for share in shares.values()]
@@ -127,10 +142,7 @@ def _cut(units: np.ndarray, shares: dict[str, float], rest: str, seed: int) -> n
 
 
 def _same_rows(first: Dataset, second: Dataset) -> bool:
-    same = first.rows.drop(columns=_LABELS, errors="ignore").equals(
-        second.rows.drop(columns=_LABELS, errors="ignore")
-    )
-    return same and (first.features is None or first.features.equals(second.features))
+    return set(first.rows["digest"]) == set(second.rows["digest"])
 
 
 def _unlabelled(dataset: Dataset) -> Dataset:
@@ -148,8 +160,12 @@ def _without_copies(parts: Parts, transductive: bool) -> Parts:
         ("train", ["test", "validation"]),
         ("pool", ["train", "validation"] + ["test"] * (not transductive)),
     ):
-        part, taken = getattr(parts, role), [_digests(getattr(parts, other)).dropna() for other in others]
-        copies = _digests(part).isin({digest for each in taken for digest in each})
+        part, taken = getattr(parts, role), [getattr(parts, other).rows["digest"] for other in others]
+        copies = part.rows["digest"].isin({digest for each in taken for digest in each})
+        if role == "train" and len(copies) and copies.all():
+            raise EvofsError(
+                "Every training row is in the test part too. Leave out --test to have one cut off."
+            )
         if copies.any():
             note = (
                 f"Left {counted(copies.sum(), 'row')} out of the {role} part, as copies of other parts' rows."
@@ -158,16 +174,12 @@ def _without_copies(parts: Parts, transductive: bool) -> Parts:
     return parts
 
 
-def _digests(dataset: Dataset) -> pd.Series:
-    return dataset.rows.reindex(columns=["digest"])["digest"]
-
-
 def _noting_shared_groups(parts: Parts) -> Parts:
     groups = {
         role: set(getattr(parts, role).rows.get("group", pd.Series()).dropna())
-        for role in ("train", "pool", "test")
+        for role in ("train", "validation", "pool", "test")
     }
-    for role in ("train", "pool"):
+    for role in ("train", "validation", "pool"):
         if shared := groups[role] & groups["test"]:
             parts = replace(
                 parts,

@@ -107,4 +107,6 @@ def _with_task(settings: Settings, annotated: bool) -> Settings:
             "--task detection, --fully-annotated and --prior pool need recordings with Raven, Audacity or "
             "TextGrid annotations, and no --task classification."
         )
+    if settings.prior and settings.steps == 0:
+        raise EvofsError("--prior guides the adapting to the pool, and --steps 0 leaves that out.")
     return replace(settings, task="classification")

@@ -107,6 +107,10 @@ class Settings:
         return EXPERIMENTS.get(self.corpus or "") if self.preset == "paper" else None
 
     @property
+    def nearest_experiment(self) -> Experiment:
+        return self.experiment or EXPERIMENTS["rcsad" if self.task == "detection" else "crema-d"]
+
+    @property
     def shares(self) -> Shares:
         if self.experiment:
             return self.experiment.shares
