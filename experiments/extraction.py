@@ -12,11 +12,13 @@ import os
 import subprocess
 import sys
 import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import psutil
 from timed import plain
 from timed.clock import repeated, seconds
 from timed.features import library_name
@@ -61,10 +63,17 @@ def accuracy(name: str) -> None:
     print(f"{name}: UAR {balanced_accuracy_score(labels, predicted):.1%}, leaving one speaker out")
 
 
-def memory(name: str) -> None:
-    """Sum the proportional set sizes of the command and all its processes, so shared pages count once."""
-    import psutil
+def resident_bytes(processes: list[psutil.Process]) -> int:
+    """Each mapped file counts once. Proportional sizes would shrink when another program maps it too."""
+    own, by_file = 0, Counter[str]()
+    for process in processes:
+        maps = process.memory_maps()
+        own += sum(each.anonymous for each in maps)
+        by_file |= Counter({each.path: each.rss - each.anonymous for each in maps})
+    return own + by_file.total()
 
+
+def memory(name: str) -> None:
     with TemporaryDirectory() as folder:
         evofs = Path(sys.executable).with_name("evofs")
         options = f"extract --db crema-d --features {name} --jobs {JOBS} --json --out".split()
@@ -72,8 +81,7 @@ def memory(name: str) -> None:
         peak = 0
         while command.poll() is None:
             with suppress(psutil.Error):
-                family = [command, *command.children(recursive=True)]
-                peak = max(peak, sum(process.memory_full_info().pss for process in family))
+                peak = max(peak, resident_bytes([command, *command.children(recursive=True)]))
             time.sleep(0.25)
         print(f"{name}: peak {peak / 1e9:.2f} GB\n{command.communicate()[0].decode()}", flush=True)
 
