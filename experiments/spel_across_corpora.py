@@ -122,12 +122,16 @@ def parts(corpora: dict[str, Corpus], trial: Trial) -> tuple[Corpus, Corpus, Cor
         trained, speakers = np.split(speakers, [round(0.6 * len(speakers))])
         training = training.of(trained)
     pool, test = target.of(speakers[trial.half :: 2]), target.of(speakers[1 - trial.half :: 2])
+    return training, pool.take(pool_rows(pool.y, trial.pool, trial.emotion)), test
+
+
+def pool_rows(y: np.ndarray, kind: str, code: int) -> np.ndarray:
+    """All the rows, those not of one class, or a draw that is 70% of it."""
     rng = np.random.default_rng(0)
-    rows = rng.permutation(len(pool.y))
-    own, others = rows[pool.y[rows] == trial.emotion], rows[pool.y[rows] != trial.emotion]
+    rows = rng.permutation(len(y))
+    own, others = rows[y[rows] == code], rows[y[rows] != code]
     skewed = rng.permutation(np.concatenate([own, others[: round(len(own) * 3 / 7)]]))
-    rows = {"whole": rows, "lacking": others, "skewed": skewed}[trial.pool]
-    return training, pool.take(rows[:MOST_POOL_ROWS]), test
+    return {"whole": rows, "lacking": others, "skewed": skewed}[kind][:MOST_POOL_ROWS]
 
 
 def self_training(training: Corpus, pool: Corpus, test: Corpus, rescale: bool) -> dict[str, np.ndarray]:

@@ -1,5 +1,7 @@
+import json
 import os
 import pickle
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -125,6 +127,13 @@ def test_a_missing_model_is_explained(tmp_path):
         load_model(tmp_path / "nowhere")
     with pytest.raises(EvofsError, match="Only a finished run of select or spel has a model"):
         load_model(tmp_path)
+
+
+def test_a_cnn_of_format_1_still_answers_as_it_did():
+    folder = Path(__file__).parent / "format_1"
+    record = json.loads((folder / "cnn.json").read_text())
+    answers = runpy.run_path(str(folder / "cnn.py"))["answers"]
+    np.testing.assert_allclose(answers(record), record["answers"], atol=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["select", "spel"])

@@ -5,19 +5,24 @@
 Once the format is released these files must stay as they are. A new format gets a new folder.
 """
 
+import json
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from cnn import CHIRPS, answers
 
+from evofs import SpectrogramClassifier
 from evofs.acoustics.recipes import load_recipes
 from evofs.data.source import Source
+from evofs.nets.spectrogram import Spectrogram
 from evofs.workflows.model import load_model, save_model
 from evofs.workflows.predict import predict
 from evofs.workflows.select import select
 from evofs.workflows.spel import spel
+from evofs.workflows.spel.views import ImageView, save_view
 
 HERE = Path(__file__).parent
 
@@ -36,6 +41,15 @@ def with_recipes(model):
     return replace(model, predictor=replace(model.predictor, view=view))
 
 
+def cnn_record():
+    spectrogram = Spectrogram.compact(8000, 0.5)
+    net = SpectrogramClassifier(epochs=1, random_state=0).fit(spectrogram(CHIRPS), ["low", "top"]).to_state()
+    shapes = {name: value.shape for name, value in net.pop("weights").items()}
+    record = {"view": save_view(ImageView.of(spectrogram)), "net": net, "shapes": shapes}
+    return record | {"answers": answers(record).tolist()}
+
+
+(HERE / "cnn.json").write_text(json.dumps(cnn_record()) + "\n")
 with TemporaryDirectory() as name:
     scratch = Path(name)
     examples(144, seed=0).to_csv(scratch / "train.csv", index=False)
