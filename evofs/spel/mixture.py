@@ -18,7 +18,7 @@ _ROUNDS = 20
 _DOMINANCE = 0.64
 # Set on Berlin and CREMA-D. Each pair is the span over which a sign goes from ignored to believed.
 _DOUBTFUL_TO_EVIDENT = (0.08, 0.2)
-_BLURRED_TO_CLEAR = (0.3, 0.6)
+_BLURRED_TO_CLEAR = (0.55, 0.8)
 _POSSIBLE_TO_RULED_OUT = (0.02, 0.035)
 # The more structure even shares explain, the more a wrong model can gain by bending to it.
 _ERROR_PER_STRUCTURE = 0.5
