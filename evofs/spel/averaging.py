@@ -55,12 +55,13 @@ class Average:
         combined, lift = replace(self, lift=None)(probabilities), np.ones(len(floors))
         # Less a standard error: in a small pool, the last few rows would set a huge factor.
         floors = (floors - np.sqrt(floors * (1 - floors) / len(combined))).clip(0)
+        # Past the class's prior odds, a lift would overrule rows that are plainly of another.
+        most = np.maximum(1, (len(floors) - 1) * floors / (1 + TINY - floors))
         # One class's lift takes rows from the others, so they take turns, with the largest last.
         for code in np.tile(np.argsort(floors)[np.sum(floors == 0) :], _LIFTING_ROUNDS):
             rivals = np.delete(combined * lift, code, axis=1).max(axis=1)
-            lift[code] = max(1, np.quantile(rivals / (combined[:, code] + TINY**2), floors[code]))
-            # Past the class's prior odds, a lift would overrule rows that are plainly of another.
-            lift[code] = min(lift[code], max(1, (len(floors) - 1) * floors[code] / (1 + TINY - floors[code])))
+            needed = np.quantile(rivals / (combined[:, code] + TINY**2), floors[code])
+            lift[code] = min(max(1, needed), most[code])
         return replace(self, lift=lift)
 
     def _product(self, probabilities: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ _ERROR_PER_STRUCTURE = 0.5
 
 @dataclass(frozen=True)
 class Mix:
-    """`kept` is the part of the pool that each class is still predicted for, since it may dominate.
+    """`kept` is the part of the pool that each class may still claim, since it may dominate.
 
     `doubted` is the class that got its share only because nothing showed it to be less common.
     """

@@ -69,10 +69,8 @@ class Shift:
         table, pool_table = _summary(training, level), _summary(pool, level)
         self._source = Scaler.fit(table)
         self._tame = _tame_rows(pool_table / self._source.scale)
-        pool_table, pool_groups = (
-            pool_table[self._tame],
-            None if pool_groups is None else pool_groups[self._tame],
-        )
+        pool_table = pool_table[self._tame]
+        pool_groups = None if pool_groups is None else pool_groups[self._tame]
         self.probe = partial(probe, table, y, groups, pool_table, pool_groups)
         self._views, self._y, self._n_pool = (training, pool), y, len(pool_table)
         self._target = Scaler.fit(pool_table)
@@ -101,10 +99,8 @@ class Shift:
         wanted, found = between * self._source.scale**2, self._target.scale**2
         if not is_table(self._views[0]):
             training, pool = (_summary(view, _variance) for view in self._views)
-            wanted, found = (
-                wanted + shares @ _means_by(training, self._y),
-                found + pool[self._tame].mean(axis=0),
-            )
+            wanted = wanted + shares @ _means_by(training, self._y)
+            found = found + pool[self._tame].mean(axis=0)
         return np.sqrt(wanted / found).clip(max=_MOST_STRETCH)
 
     def _distance(self, mean: np.ndarray) -> float:

@@ -39,8 +39,9 @@ def predicted(run):
     return pd.read_csv(run / "predictions.csv").drop(columns="label", errors="ignore")
 
 
-def scrambled(frame, which):
-    labels = np.random.default_rng(1).choice(NAMES[:3], len(frame), p=[0.6, 0.2, 0.2])
+def scrambled(frame, which, names=(*NAMES, "other")):
+    shares = [0.6] + [0.4 / (len(names) - 1)] * (len(names) - 1)
+    labels = np.random.default_rng(1).choice(names, len(frame), p=shares)
     return frame.assign(label=frame["label"].mask(which, labels))
 
 
@@ -84,8 +85,9 @@ def test_scrambling_labels_changes_nothing_when_pool_and_test_are_cut_from_one_c
         for name in ("pseudo_labels.csv", "predictions.csv")
     )
     assert (len(pool), len(test), pool & test) == (2, 2, set())
+    # A class that only these parts had would have the split drawn again.
     spel(
-        saved(scrambled(frame, frame["group"].isin(pool | test)), "other"),
+        saved(scrambled(frame, frame["group"].isin(pool | test), NAMES[:3]), "other"),
         members=["linear"],
         out=tmp_path / "other",
     )
